@@ -28,7 +28,9 @@ parts:
   - caption: Reference
     chapters:
       - file: book/api
+      - file: book/files
       - file: book/tables
+      - file: book/labeller
       - file: book/data
       - file: book/formats
       - file: book/departures

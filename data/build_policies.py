@@ -5,7 +5,7 @@ import sys
 
 import fbal
 from fbal.files import cache_folder
-from fbal.keys import key_of
+from fbal.lab.keys import key_of
 from fbal.paths import DATA
 
 POLICIES = {

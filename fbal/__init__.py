@@ -1,16 +1,16 @@
 """Fixed-budget active learning: with money for 100 labels, which rows do you label?"""
 
 from fbal.datasets import Dataset, catalog, load
-from fbal.experiments.compare import compare
-from fbal.forest import Forest, ForestRegressor
+from fbal.lab.compare import compare
+from fbal.lab.plots import plot
+from fbal.lab.statistics import summarize
 from fbal.labelling.fit import fit
 from fbal.labelling.labeller import Labeller
 from fbal.labelling.suggest import suggest
-from fbal.plots import plot
-from fbal.pretraining import pretrain
-from fbal.stats import summarize
-from fbal.strategies import load_policy
+from fbal.learners.forest import Forest, ForestRegressor
+from fbal.methods import load_policy
 from fbal.tables import read_table
+from fbal.training import pretrain
 
 __all__ = [
     "Dataset",

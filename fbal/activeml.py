@@ -12,7 +12,7 @@ from sklearn.base import clone, is_regressor
 
 from fbal.learners import bind, default_learner
 from fbal.loop import choose
-from fbal.strategies import Strategy, View, resolve
+from fbal.methods import Strategy, View, resolve
 
 
 def from_activeml(query_strategy: Any, **keywords: Any) -> Strategy:

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fbal.datasets import Dataset
+from fbal.datasets.splits import Split
 from fbal.learners import Model, bind, default_learner
-from fbal.metrics import METRICS
-from fbal.splits import Split
-from fbal.strategies import Strategy, View
+from fbal.learners.metrics import METRICS
+from fbal.methods import Strategy, View
 
 
 class Step(NamedTuple):

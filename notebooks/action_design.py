@@ -31,15 +31,15 @@ from sklearn.ensemble import RandomForestClassifier
 
 import fbal
 from fbal.book import spelled
-from fbal.experiments.policies import stored_policies
-from fbal.experiments.store import Store
+from fbal.book.policies import stored_policies
+from fbal.book.store import Store
+from fbal.datasets.splits import hold_out
+from fbal.lab.statistics import crossed_interval
 from fbal.learners import bind
-from fbal.metrics import accuracy
-from fbal.pretraining.dqn import span
-from fbal.splits import hold_out
-from fbal.stats import crossed_interval
-from fbal.strategies import Policy, dqn
-from fbal.strategies.features import actions, distance
+from fbal.learners.metrics import accuracy
+from fbal.methods import Policy, dqn
+from fbal.methods.features import actions, distance
+from fbal.training.dqn import span
 
 book.check_parameters()
 book.check_sets(datasets=datasets, real_sets=real_sets)
@@ -322,7 +322,7 @@ for label, mine, shift, colour in [
     own = 100 * tried[list(GAIN)][mine]
     axes.plot(u[mine] + shift, own.final_gain, "o-", color=colour, label=label)
     axes.vlines(u[mine] + shift, own.final_low, own.final_high, color=colour)
-axes.axhline(0, color=fbal.plots.COLOURS["random"], ls="--")
+axes.axhline(0, color=fbal.lab.plots.COLOURS["random"], ls="--")
 axes.set(xlabel="u of the fixed point", ylabel="Final accuracy − random\n(points)")
 axes.legend(frameon=False)
 axes.spines[["top", "right"]].set_visible(False)

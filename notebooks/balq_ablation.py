@@ -25,15 +25,15 @@ import pandas as pd
 
 import fbal
 from fbal.book import counted, spelled
-from fbal.experiments.policies import stored_policies
-from fbal.experiments.store import Store
+from fbal.book.policies import stored_policies
+from fbal.book.store import Store
+from fbal.datasets.splits import Split, hold_out
+from fbal.lab.plots import COLOURS
+from fbal.lab.statistics import crossed_interval, interval
 from fbal.loop import play
-from fbal.plots import COLOURS
-from fbal.pretraining import balq
-from fbal.splits import Split, hold_out
-from fbal.stats import crossed_interval, interval
-from fbal.strategies import Policy
-from fbal.strategies.balq import DISTANCES, Buffer, directions, q_values
+from fbal.methods import Policy
+from fbal.methods.balq import DISTANCES, Buffer, directions, q_values
+from fbal.training import balq
 from fbal.validation import as_list
 
 book.check_parameters()
@@ -383,7 +383,7 @@ book.record(b3=b3, by_set=dict(zip(unseen, by_set.mean(axis=1), strict=True)))
 # %%
 def tune(policy, data, episodes, seed):
     """Go on training a copy of the policy, on this data set alone."""
-    from fbal.pretraining.qlearning import QLearner  # imports PyTorch
+    from fbal.training.qlearning import QLearner  # imports PyTorch
 
     sizes = {"episodes": episodes, "warm_up": episodes // 10, "budget": len(data.y) // 3}
     settings, rng = balq.Settings(seed=seed, **sizes), np.random.default_rng(seed)

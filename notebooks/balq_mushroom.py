@@ -26,15 +26,15 @@ import pandas as pd
 
 import fbal
 from fbal.book import counted, spelled
-from fbal.experiments.policies import stored_policies
-from fbal.experiments.store import Store
+from fbal.book.policies import stored_policies
+from fbal.book.store import Store
+from fbal.datasets.splits import hold_out
+from fbal.lab.plots import COLOURS
+from fbal.lab.statistics import crossed_interval, interval
 from fbal.learners.logistic import Logistic
 from fbal.loop import play
-from fbal.plots import COLOURS
-from fbal.pretraining import balq
-from fbal.splits import hold_out
-from fbal.stats import crossed_interval, interval
-from fbal.strategies.balq import DISTANCES, Buffer, q_values
+from fbal.methods.balq import DISTANCES, Buffer, q_values
+from fbal.training import balq
 from fbal.validation import as_list
 
 book.check_parameters()

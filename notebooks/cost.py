@@ -49,14 +49,14 @@ from sklearn.linear_model import LogisticRegression
 from threadpoolctl import threadpool_limits
 
 import fbal
-from fbal.experiments.oracle import subset_scores
-from fbal.experiments.store import Store, read_results
-from fbal.forest.grow import grow_node
+from fbal.book.store import Store, read_results
+from fbal.datasets.splits import hold_out
+from fbal.lab.oracle import subset_scores
+from fbal.lab.plots import colours
+from fbal.lab.statistics import interval
+from fbal.learners.forest.grow import grow_node
 from fbal.loop import play
-from fbal.plots import colours
-from fbal.splits import hold_out
-from fbal.stats import interval
-from fbal.strategies import batchbald, resolve
+from fbal.methods import batchbald, resolve
 
 LIBRARIES = {"intelex": "sklearnex", "XGBoost": "xgboost", "LightGBM": "lightgbm"}
 book.check_parameters()

@@ -22,9 +22,9 @@ from scipy.spatial import KDTree
 
 import fbal
 from fbal.book import counted, spanned, spelled
-from fbal.experiments.store import Store
-from fbal.plots import colours
-from fbal.stats import interval
+from fbal.book.store import Store
+from fbal.lab.plots import colours
+from fbal.lab.statistics import interval
 
 book.check_parameters()
 book.check_sets(datasets=datasets)

@@ -27,14 +27,14 @@ import pandas as pd
 
 import fbal
 from fbal.book import counted, spelled
+from fbal.book.policies import stored_policies
+from fbal.book.store import Store
 from fbal.datasets import entry
-from fbal.experiments.oracle import MOST_SUBSETS, subset_scores
-from fbal.experiments.policies import stored_policies
-from fbal.experiments.store import Store
+from fbal.datasets.splits import hold_out
+from fbal.lab.oracle import MOST_SUBSETS, subset_scores
+from fbal.lab.plots import colours
+from fbal.lab.statistics import crossed_interval, interval
 from fbal.loop import play
-from fbal.plots import colours
-from fbal.splits import hold_out
-from fbal.stats import crossed_interval, interval
 
 book.check_parameters()
 book.check_sets(datasets=datasets)

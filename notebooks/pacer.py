@@ -33,13 +33,13 @@ import pandas as pd
 
 import fbal
 from fbal.book import counted, spelled
-from fbal.experiments.policies import stored_policies
-from fbal.experiments.store import Store
+from fbal.book.policies import stored_policies
+from fbal.book.store import Store
+from fbal.datasets.splits import hold_out
+from fbal.lab.plots import colours
+from fbal.lab.statistics import interval
 from fbal.loop import play
-from fbal.plots import colours
-from fbal.splits import hold_out
-from fbal.stats import interval
-from fbal.strategies import pacer, resolve
+from fbal.methods import pacer, resolve
 
 book.check_parameters()
 # Thirty labels over 26 classes look like a mistake to scikit-learn, here and in the workers.

@@ -31,15 +31,15 @@ import pandas as pd
 
 import fbal
 from fbal.book import counted, spanned, spelled
-from fbal.experiments.policies import stored_policies
-from fbal.experiments.store import Store
+from fbal.book.policies import stored_policies
+from fbal.book.store import Store
+from fbal.datasets.splits import hold_out
+from fbal.lab.statistics import interval
 from fbal.loop import play
-from fbal.pretraining import dqn, snapshots
-from fbal.pretraining.rounds import play_episode
-from fbal.splits import hold_out
-from fbal.stats import interval
-from fbal.strategies.dqn import observe
-from fbal.strategies.network import forward
+from fbal.methods.dqn import observe
+from fbal.methods.network import forward
+from fbal.training import dqn, snapshots
+from fbal.training.rounds import play_episode
 
 book.check_parameters()
 book.check_sets(datasets=datasets)
@@ -131,7 +131,7 @@ progress = fbal.summarize(tests).set_index("strategy").drop("random")
 progress = 100 * progress[["final_gain", "final_low", "final_high"]].rename(index=int)
 
 # %%
-COLOUR = fbal.plots.COLOURS["dqn"]
+COLOUR = fbal.lab.plots.COLOURS["dqn"]
 log = pd.DataFrame({"gain": 100 * shipped.history["gain"], "loss": shipped.history["loss"]})
 blocks = log.groupby(progress.index[progress.index.searchsorted(log.index + 1)])
 logged = {name: np.array([interval(own) for _, own in blocks[name]]) for name in log}
@@ -146,7 +146,7 @@ for axes, (label, values) in zip(panels, curves.items(), strict=True):
     axes.fill_between(progress.index, *values[:, 1:].T, color=COLOUR, alpha=0.15, lw=0)
     axes.set_ylabel(label)
     axes.spines[["top", "right"]].set_visible(False)
-axes.axhline(0, color=fbal.plots.COLOURS["random"], ls="--")
+axes.axhline(0, color=fbal.lab.plots.COLOURS["random"], ls="--")
 axes.set_xlabel("Episodes played")
 book.figure(
     fig,
@@ -209,7 +209,7 @@ asks = Store("pretraining_asks").map(watch, [job | {"strategy": "dqn"} for job i
 LINES = {
     "asked": ("u asked for", COLOUR, "-", 3.5),
     "got": ("u of the row taken", "#332288", "-", 1),
-    "lowest": ("Lowest u in the pool", fbal.plots.COLOURS["uncertainty"], "--", 1.5),
+    "lowest": ("Lowest u in the pool", fbal.lab.plots.COLOURS["uncertainty"], "--", 1.5),
     "asked_var": ("var asked for", COLOUR, ":", 1.5),
 }
 size = (6.2, 0.9 + 1.6 * len(datasets))
@@ -350,11 +350,11 @@ fig, panels = plt.subplots(
 )
 for axes, (name, own) in zip(panels.flat, shown.items(), strict=False):
     for place, kind in enumerate(kinds):
-        dots, colour = own[[kind]].mean(), fbal.plots.COLOURS.get(kind, COLOUR)
-        face = colour if kind in fbal.plots.COLOURS else "white"
+        dots, colour = own[[kind]].mean(), fbal.lab.plots.COLOURS.get(kind, COLOUR)
+        face = colour if kind in fbal.lab.plots.COLOURS else "white"
         axes.scatter(dots, np.full(len(dots), place), color=face, ec=colour, zorder=3)
         axes.hlines(place, *contrast(own, kind, "random")[1:], color="black", lw=1)
-    axes.axvline(0, color=fbal.plots.COLOURS["random"], ls="--")
+    axes.axvline(0, color=fbal.lab.plots.COLOURS["random"], ls="--")
     axes.set_title(name, fontsize=10)
     axes.set_yticks(range(len(kinds)), kinds)
     axes.set_ylim(len(kinds) - 0.5, -0.5)

@@ -43,13 +43,13 @@ from scipy import stats
 
 import fbal
 from fbal.book import counted, spelled
+from fbal.book.policies import stored_policies
+from fbal.book.store import Store
 from fbal.datasets import entry
-from fbal.experiments.policies import stored_policies
-from fbal.experiments.store import Store
-from fbal.plots import colours
-from fbal.stats import interval
-from fbal.strategies import resolve
-from fbal.strategies.features import state
+from fbal.lab.plots import colours
+from fbal.lab.statistics import interval
+from fbal.methods import resolve
+from fbal.methods.features import state
 
 book.check_parameters()
 book.check_sets(paper_sets=paper_sets, real_sources=real_sources)

@@ -29,16 +29,16 @@ from sklearn.preprocessing import StandardScaler
 
 import fbal
 from fbal.book import counted, spanned, spelled
+from fbal.book.store import Store
 from fbal.datasets import entry
-from fbal.experiments.store import Store
+from fbal.datasets.splits import hold_out
+from fbal.lab.plots import colours
+from fbal.lab.statistics import interval, paired
 from fbal.learners import Model
 from fbal.loop import play
-from fbal.plots import colours
-from fbal.splits import hold_out
-from fbal.stats import interval, paired
-from fbal.strategies.dqn import observe
-from fbal.strategies.features import actions, distance, state
-from fbal.strategies.network import forward
+from fbal.methods.dqn import observe
+from fbal.methods.features import actions, distance, state
+from fbal.methods.network import forward
 
 book.check_parameters()
 book.check_sets("regression", regression_sets=regression_sets)

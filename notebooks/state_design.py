@@ -36,16 +36,16 @@ from sklearn.metrics import r2_score
 
 import fbal
 from fbal.book import spanned, spelled
-from fbal.experiments.policies import stored_policies
-from fbal.experiments.store import Store
+from fbal.book.policies import stored_policies
+from fbal.book.store import Store
+from fbal.datasets.splits import hold_out
+from fbal.lab.statistics import interval
 from fbal.learners import bind
+from fbal.learners.metrics import accuracy
 from fbal.loop import play
-from fbal.metrics import accuracy
-from fbal.pretraining.dqn import span
-from fbal.splits import hold_out
-from fbal.stats import interval
-from fbal.strategies import baselines
-from fbal.strategies.features import actions, spectrum, state
+from fbal.methods import baselines
+from fbal.methods.features import actions, spectrum, state
+from fbal.training.dqn import span
 
 book.check_parameters()
 book.check_sets(datasets=datasets)
@@ -204,7 +204,7 @@ shown = {
 }
 fig, panels = plt.subplots(3, 2, figsize=(6.2, 5.6), sharex=True, layout="constrained")
 for axes, (column, label) in zip(panels.flat, shown.items(), strict=True):
-    for place, (name, colour) in enumerate(fbal.plots.colours(datasets).items()):
+    for place, (name, colour) in enumerate(fbal.lab.plots.colours(datasets).items()):
         values = stops[stops.dataset == name].groupby("acquired")[column]
         mean, low, high = np.transpose([interval(own) for _, own in values])
         axes.plot(
@@ -381,7 +381,7 @@ def judge(name):
 # %%
 fig, axes = plt.subplots(figsize=(6.2, 3.1), layout="constrained")
 for place, (name, own) in enumerate(each.items()):
-    axes.scatter(own, np.full(len(own), place), color=fbal.plots.COLOURS["dqn"], zorder=3)
+    axes.scatter(own, np.full(len(own), place), color=fbal.lab.plots.COLOURS["dqn"], zorder=3)
     if name in effects:
         axes.hlines(place, *effects[name][1:], color="black")
         axes.plot(effects[name][0], place, "k|", ms=12)

@@ -40,15 +40,15 @@ from sklearn.ensemble import RandomForestClassifier
 
 import fbal
 from fbal.book import counted, spanned, spelled
-from fbal.experiments.compare import run
-from fbal.experiments.store import Store
+from fbal.book.store import Store
+from fbal.datasets.splits import hold_out
+from fbal.lab.compare import run
+from fbal.lab.plots import colours
+from fbal.lab.statistics import OVERALL, crossed_interval
 from fbal.loop import play
-from fbal.plots import colours
-from fbal.splits import hold_out
-from fbal.stats import OVERALL, crossed_interval
-from fbal.strategies import dqn, resolve
-from fbal.strategies.baselines import margins
-from fbal.strategies.network import forward
+from fbal.methods import dqn, resolve
+from fbal.methods.baselines import margins
+from fbal.methods.network import forward
 
 book.check_parameters()
 book.check_sets(datasets=datasets, library_set=library_set)

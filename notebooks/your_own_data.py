@@ -26,7 +26,7 @@ import pandas as pd
 
 import fbal
 from fbal import book
-from fbal.experiments.store import Store
+from fbal.book.store import Store
 from fbal.tables import TableNote
 from fbal.tables.answers import to_csv
 

@@ -25,9 +25,9 @@ from scipy.spatial.distance import cdist
 
 import fbal
 from fbal import book
-from fbal.experiments.policies import stored_policies
-from fbal.experiments.store import Store
-from fbal.plots import colours
+from fbal.book.policies import stored_policies
+from fbal.book.store import Store
+from fbal.lab.plots import colours
 
 book.check_parameters()
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fbal.forest.nodes import LEAF
+from fbal.learners.forest.nodes import LEAF
 
 
 def plain_trees(trees, X):

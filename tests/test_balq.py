@@ -16,14 +16,14 @@ from sklearn.svm import LinearSVC
 from sklearn.utils.estimator_checks import check_estimator
 
 import fbal
+from fbal.lab.statistics import crossed_interval, interval
 from fbal.learners import bind
 from fbal.learners.logistic import Logistic, newton
-from fbal.pretraining import balq, rounds
-from fbal.pretraining.qlearning import QLearner
-from fbal.pretraining.replay import Replay, transitions
-from fbal.stats import crossed_interval, interval
-from fbal.strategies import Policy, View
-from fbal.strategies.balq import Buffer, q_values, set_aside
+from fbal.methods import Policy, View
+from fbal.methods.balq import Buffer, q_values, set_aside
+from fbal.training import balq, rounds
+from fbal.training.qlearning import QLearner
+from fbal.training.replay import Replay, transitions
 
 X, Y = make_classification(300, 8, scale=None, shift=None, random_state=0)
 SETTINGS = vars(balq.Settings())

@@ -17,8 +17,8 @@ from sklearn.svm import LinearSVC
 import fbal
 from fbal.learners import bind
 from fbal.learners.logistic import Logistic
-from fbal.strategies import View, batchbald
-from fbal.strategies.batchbald import Outcomes, posterior, select
+from fbal.methods import View, batchbald
+from fbal.methods.batchbald import Outcomes, posterior, select
 
 
 def draw(rows, classes, seed=0, samples=7):

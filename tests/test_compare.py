@@ -8,8 +8,8 @@ from sklearn.linear_model import LinearRegression
 from sklearn.neighbors import KNeighborsClassifier
 
 import fbal
-from fbal.splits import fold_of
-from fbal.stats import interval
+from fbal.datasets.splits import fold_of
+from fbal.lab.statistics import interval
 
 SMALL = {"budget": 6, "seeds": 4, "learner": fbal.Forest(15), "n_jobs": 1}
 

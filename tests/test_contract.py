@@ -5,9 +5,9 @@ import pytest
 from sklearn.datasets import make_classification
 
 import fbal
+from fbal.datasets.splits import hold_out
 from fbal.loop import play
-from fbal.splits import hold_out
-from fbal.strategies import names, resolve
+from fbal.methods import names, resolve
 
 X, Y = make_classification(160, 5, n_informative=3, random_state=0)
 FOREST = fbal.Forest(n_estimators=25)

@@ -11,8 +11,8 @@ from sklearn.ensemble import RandomForestClassifier
 
 import fbal
 from book.tools.execute import execute, recorded
-from fbal.experiments.jobs import run_jobs
-from fbal.strategies import resolve
+from fbal.lab.workers import run_jobs
+from fbal.methods import resolve
 
 SMALL = {"budget": 4, "seeds": 3, "learner": fbal.Forest(10)}
 TRAINING = {"on": ["pima"], "episodes": 12, "budget": 5, "learner": fbal.Forest(10)}
@@ -22,7 +22,7 @@ import os
 
 import fbal
 from fbal import book
-from fbal.experiments.store import Store
+from fbal.book.store import Store
 
 def last_score(dataset, seed):
     runs = fbal.compare(dataset, "margin", 4, seeds=[seed, 9], learner=fbal.Forest(10), n_jobs=1)
@@ -104,7 +104,7 @@ def test_a_killed_worker_changes_no_curve(client, scheduler, tmp_path):
 
 
 def test_pretraining_gives_the_same_policy_though_a_worker_dies(client, scheduler, monkeypatch):
-    from fbal.pretraining.qlearning import QLearner
+    from fbal.training.qlearning import QLearner
 
     alone, learn = fbal.pretrain("dqn", **TRAINING, n_jobs=1, progress=False), QLearner.learn
     client.wait_for_workers(2)

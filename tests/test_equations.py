@@ -14,11 +14,11 @@ from sklearn.metrics import r2_score, roc_auc_score
 from sklearn.svm import LinearSVC
 
 import fbal
+from fbal.datasets.splits import hold_out
 from fbal.learners import bind
 from fbal.loop import play
-from fbal.splits import hold_out
-from fbal.strategies import Policy, View, dqn_released, resolve
-from fbal.strategies.features import actions, spectrum, state
+from fbal.methods import Policy, View, dqn_released, resolve
+from fbal.methods.features import actions, spectrum, state
 
 DATA = fbal.load("vehicle")
 SPLIT = hold_out(len(DATA.y), 40, 600, np.random.default_rng(0))

@@ -8,9 +8,9 @@ from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import fbal
-from fbal.forest import trees as trees_module
-from fbal.forest.nodes import EMPTY, LEAF
-from fbal.forest.tally import OutOfBag, Tally
+from fbal.learners.forest import trees as trees_module
+from fbal.learners.forest.nodes import EMPTY, LEAF
+from fbal.learners.forest.tally import OutOfBag, Tally
 
 
 @parametrize_with_checks([fbal.Forest(n_estimators=30), fbal.ForestRegressor(n_estimators=30)])

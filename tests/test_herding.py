@@ -7,7 +7,7 @@ from scipy.stats import rankdata, zscore
 
 import fbal
 from fbal.learners import bind
-from fbal.strategies import View, herding
+from fbal.methods import View, herding
 
 
 def look(n_labelled, n_rows=150, seed=0):

@@ -13,7 +13,7 @@ ORDER = """
     paths files validation forest datasets tables keys splits learners metrics strategies loop
     pretraining experiments stats plots labelling activeml book __init__
 """
-SHARED = {"fbal.experiments.jobs"}  # it imports nothing of fbal, and pre-training needs workers too
+SHARED = {"fbal.lab.workers"}  # it imports nothing of fbal, and pre-training needs workers too
 
 
 def imports(path):

@@ -6,10 +6,10 @@ from sklearn.metrics import accuracy_score
 from sklearn.neighbors import KNeighborsClassifier
 
 import fbal
-from fbal.experiments.oracle import subset_scores
+from fbal.datasets.splits import hold_out
+from fbal.lab.oracle import subset_scores
 from fbal.loop import play
-from fbal.splits import hold_out
-from fbal.strategies import resolve
+from fbal.methods import resolve
 
 
 def trial(data, initial=4, pool=7):

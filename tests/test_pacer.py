@@ -12,12 +12,12 @@ from sklearn.linear_model import LogisticRegression
 
 import fbal
 from fbal.learners import bind
-from fbal.pretraining import pacer as recipe
-from fbal.pretraining.tasks import variant
-from fbal.strategies import View, pacer
-from fbal.strategies.pacer.evidence import INPUTS
-from fbal.strategies.pacer.look import Look, priority_sample
-from fbal.strategies.pacer.process import LENGTH, NOISE, Space, condition
+from fbal.methods import View, pacer
+from fbal.methods.pacer.evidence import INPUTS
+from fbal.methods.pacer.look import Look, priority_sample
+from fbal.methods.pacer.process import LENGTH, NOISE, Space, condition
+from fbal.training import pacer as recipe
+from fbal.training.tasks import variant
 
 POLICY = fbal.load_policy("pacer")
 NONE = np.arange(0)

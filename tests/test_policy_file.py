@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import fbal
-from fbal.strategies import policy as policy_module
+from fbal.methods import policy as policy_module
 
 SAMPLES = Path(__file__).parent / "samples"
 

@@ -5,10 +5,10 @@ import pytest
 from sklearn.ensemble import RandomForestRegressor
 
 import fbal
-from fbal.pretraining import dqn, dqn_released, lal, pacer, rounds, snapshots
-from fbal.pretraining.replay import Replay, transitions
-from fbal.strategies.lal import predict_gain
-from fbal.strategies.network import forward
+from fbal.methods.lal import predict_gain
+from fbal.methods.network import forward
+from fbal.training import dqn, dqn_released, lal, pacer, rounds, snapshots
+from fbal.training.replay import Replay, transitions
 
 SMALL = {"on": ["pima"], "episodes": 6, "budget": 5, "round": 2, "learner": fbal.Forest(10)}
 SMALL |= {"progress": False, "n_jobs": 1}

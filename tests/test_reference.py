@@ -4,7 +4,7 @@ import doctest
 from pathlib import Path
 
 import fbal
-from fbal.strategies import names
+from fbal.methods import names
 
 PAGE = Path(__file__).parents[1] / "book" / "api.md"
 

@@ -16,13 +16,13 @@ from joblib.externals.loky import ProcessPoolExecutor
 import fbal
 from book.tools import ROOT
 from book.tools.build import publishing
-from fbal.experiments import compare as compare_module
-from fbal.experiments import store as store_module
-from fbal.experiments.policies import has_settings_of, stored_policies
-from fbal.experiments.store import StaleResults, Store, add_results, read_results
+from fbal.book.policies import has_settings_of, stored_policies
+from fbal.book.store import StaleResults, Store, add_results, read_results
 from fbal.files import cache_folder
-from fbal.pretraining import lal
-from fbal.strategies import Policy, View
+from fbal.lab import compare as compare_module
+from fbal.lab import store as store_module
+from fbal.methods import Policy, View
+from fbal.training import lal
 
 SMALL = {"budget": 4, "seeds": 2, "learner": fbal.Forest(10), "n_jobs": 1}
 
@@ -178,7 +178,7 @@ def test_a_table_can_be_read_while_it_is_replaced(tmp_path):
     writing.result()
 
 
-@pytest.mark.parametrize("sharer", ["notebooks/two.py", "fbal/book.py"])
+@pytest.mark.parametrize("sharer", ["notebooks/two.py", "fbal/book/*.py"])
 def test_a_build_drops_unused_records_unless_it_fails_or_shares_them(tmp_path, monkeypatch, sharer):
     (tmp_path / "notebooks").mkdir()
     (tmp_path / "fbal").mkdir()

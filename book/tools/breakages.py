@@ -15,7 +15,7 @@ NOT_COPIED = shutil.ignore_patterns(".*", "_build")
 BREAKAGES: dict[str, tuple[str, str, tuple[str, str] | str]] = {
     "invert the uncertainty": (
         "uci_comparison",
-        "fbal/strategies/baselines.py",
+        "fbal/methods/baselines.py",
         ("view.lowest(u, n)", "view.lowest(-u, n)"),
     ),
     "leak the label": (
@@ -30,7 +30,7 @@ BREAKAGES: dict[str, tuple[str, str, tuple[str, str] | str]] = {
     ),
     "flip the reward's sign": (
         "pretraining",
-        "fbal/pretraining/dqn.py",
+        "fbal/training/dqn.py",
         ("np.diff(scores)", "-np.diff(scores)"),
     ),
     "swap the policy file": (

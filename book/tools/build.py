@@ -41,11 +41,11 @@ def publishing(root: Path, names: list[str]) -> Iterator[None]:
     if os.environ.get("FBAL_STORE") != "publish":
         yield
         return
-    from fbal.experiments.store import add_results, read_results  # slow to import
+    from fbal.book.store import add_results, read_results  # slow to import
 
     others = [path for path in root.glob("notebooks/*.py") if path.stem not in names]
     if others:  # they may name it through the code that all chapters share
-        others += root.glob("fbal/book.py")
+        others += root.glob("fbal/book/*.py")
     their_code = "".join(path.read_text(encoding="utf-8") for path in others)
     with tempfile.TemporaryDirectory() as folder:
         os.environ["FBAL_RESULTS_DIR"] = folder

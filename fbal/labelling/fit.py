@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from fbal.lab.statistics import interval
 from fbal.labelling.suggest import POOL, learner_for
 from fbal.learners import bind
-from fbal.stats import interval
 from fbal.tables.checks import positions
 from fbal.tables.features import Features
 from fbal.tables.labels import read_labels

@@ -10,7 +10,7 @@ from sklearn.preprocessing import StandardScaler
 
 from fbal.learners import bind, check_learner, default_learner
 from fbal.loop import choose
-from fbal.strategies import Strategy, View, resolve
+from fbal.methods import Strategy, View, resolve
 from fbal.tables.checks import check_limit, positions
 from fbal.tables.features import Features
 from fbal.tables.labels import Labels, read_labels

@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
-from fbal.forest.estimators import BaseForest, Forest, ForestRegressor
+from fbal.learners.forest.estimators import BaseForest, Forest, ForestRegressor
 from fbal.learners.logistic import Logistic, LogisticModel
 from fbal.learners.model import Model
 from fbal.learners.refitting import LibraryForestModel, RefittingModel

@@ -6,8 +6,8 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.dummy import DummyClassifier, DummyRegressor
 
-from fbal.forest.estimators import Forest, ForestRegressor
-from fbal.forest.tally import fit_score
+from fbal.learners.forest.estimators import Forest, ForestRegressor
+from fbal.learners.forest.tally import fit_score
 from fbal.learners.model import Model
 from fbal.learners.updating import UpdatingModel
 

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from fbal.forest.estimators import BaseForest
-from fbal.forest.tally import OutOfBag, Tally
+from fbal.learners.forest.estimators import BaseForest
+from fbal.learners.forest.tally import OutOfBag, Tally
 from fbal.learners.model import Model
 
 

@@ -13,7 +13,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from fbal.datasets.dataset import _encode
-from fbal.forest.estimators import BaseForest
+from fbal.learners.forest.estimators import BaseForest
 from fbal.tables.checks import TableNote, check_table, listed
 from fbal.tables.columns import CODE, MISSING, YEAR_FIRST, as_text, distinct, spelt_alike
 

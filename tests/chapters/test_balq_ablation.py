@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import fbal
-from fbal.pretraining.balq import LEARNER, prepare
+from fbal.training.balq import LEARNER, prepare
 
 SMALL = {"targets": ["twonorm", "chess"], "training_sets": ["pima", "wdbc"], "training_seeds": 1}
 SMALL |= {"short_episodes": 10, "repeats": 4, "shuffles": 1, "budget": 12}

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import fbal
-from fbal.pretraining.balq import LEARNER, Settings, labels_needed, prepare
+from fbal.training.balq import LEARNER, Settings, labels_needed, prepare
 
 SMALL = {"budget": 15, "folds": 4, "shuffles": 1, "goal": 0.85}
 SMALL |= {"training_seeds": 2, "episodes": 140, "training_sets": ["flare"], "trials": 16}

@@ -5,9 +5,9 @@ import pytest
 from scipy.stats import hypergeom
 
 import fbal
+from fbal.datasets.splits import hold_out
+from fbal.lab.statistics import crossed_interval
 from fbal.loop import play
-from fbal.splits import hold_out
-from fbal.stats import crossed_interval
 
 SIZES = {"seeds": 3, "pool": 7, "budget": 2, "initial": 6, "test": 100}
 

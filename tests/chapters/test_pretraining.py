@@ -3,8 +3,8 @@ import pytest
 
 from book.tools import ROOT
 from book.tools.execute import recorded
-from fbal.experiments.store import RESULTS, read_results
-from fbal.strategies.policy import from_bytes
+from fbal.book.store import RESULTS, read_results
+from fbal.methods.policy import from_bytes
 
 
 @pytest.fixture(scope="module")

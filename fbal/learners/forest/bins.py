@@ -1,0 +1,51 @@
+"""Each feature as one byte a row."""
+
+from typing import Any
+
+import numpy as np
+
+from fbal.learners.forest.bits import WORD, aligned_zeros, kernel
+
+MISSING = 255  # the last bin, so a missing value goes right at every split
+
+
+class Bins:
+    """Bin edges for the columns of X: one bin a distinct value, or quantiles past 255 of them."""
+
+    def __init__(self, X: np.ndarray) -> None:
+        self.edges = np.full((X.shape[1], MISSING), np.inf)
+        self.centres = np.full((X.shape[1], MISSING + 1), np.inf)
+        for feature, column in enumerate(X.T):
+            values, counts = np.unique(column[~np.isnan(column)], return_counts=True)
+            if len(values) == 0:
+                continue
+            last = np.arange(len(values) - 1)  # the last value of each bin but the top one
+            if len(values) > MISSING:
+                # Half by rows and half by distinct values: a column that is mostly zeros still
+                # spends bins on the rest.
+                share = (np.cumsum(counts) / counts.sum() + np.linspace(0, 1, len(values))) / 2
+                last = np.searchsorted(share, np.arange(1, MISSING) / MISSING)
+                last = np.unique(last.clip(max=len(values) - 2))
+            self.edges[feature, : len(last)] = values[last] / 2 + values[last + 1] / 2
+            low, high = values[np.append(0, last + 1)], values[np.append(last, -1)]
+            self.centres[feature, : len(low)] = low / 2 + high / 2
+
+    def encode(self, X: np.ndarray) -> np.ndarray:
+        """bins[feature, row], padded to whole words."""
+        bins = aligned_zeros(X.shape[1], -(-len(X) // WORD), np.uint8)
+        features = np.ascontiguousarray(X, np.float64).view()
+        features.flags.writeable = False  # one array type, so one compiled version
+        search_edges(features, self.edges, bins)
+        return bins
+
+
+@kernel
+def search_edges(X: Any, edges: Any, bins: Any) -> None:
+    """np.searchsorted without its branches, which no processor can guess. NaN passes every edge."""
+    for row in range(len(X)):
+        for feature in range(len(edges)):
+            found, value = np.uint64(0), X[row, feature]
+            for bit in range(7, -1, -1):
+                step = np.uint64(1 << bit)
+                found += step * np.uint64(not value <= edges[feature, found + step - np.uint64(1)])
+            bins[feature, row] = found
