@@ -21,7 +21,7 @@ from pathlib import Path
 import pandas as pd
 
 from fbal.datasets import catalog, entry
-from fbal.datasets.registry import read
+from fbal.datasets.registry import FIRST_ROWS_OF, read
 
 SETS = Path(__file__).parent / "sets"
 
@@ -110,7 +110,8 @@ def main(packages: Path) -> None:
     table = catalog()
     with tempfile.TemporaryDirectory() as folder:
         unpack(packages, Path(folder))
-        for name, origin in table.loc[table.source == "shipped", "origin"].items():
+        shipped = table[table.source == "shipped"].drop(index=list(FIRST_ROWS_OF))
+        for name, origin in shipped.origin.items():
             cells = read_cells(name, Path(folder), origin.split()[1:])
             pd.DataFrame({title: typed(column) for title, column in cells.items()}).to_parquet(
                 SETS / f"{name}.parquet", compression="zstd", compression_level=19, index=False

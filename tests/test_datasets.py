@@ -175,6 +175,7 @@ def test_the_settings_are_the_papers():
         "wine-red": (1599, 11, 100, 500, 6),
         "car": (1728, 6, 10, 500, 6),
         "adult": (48842, 14, 10, 1000, 6),
+        "adult-data": (32561, 14, 10, 1000, 6),
         "synthetic-a": (10000, 6, None, 1000, 6),
         "synthetic-b": (10000, 8, None, 1000, 10),
         "synthetic-1": (10000, 7, 100, 1000, 6),
@@ -190,7 +191,7 @@ def test_the_settings_are_the_papers():
 
 def test_every_shipped_file_is_catalogued():
     files = {path.stem for path in (DATA / "sets").glob("*.parquet")}
-    assert files == set(CATALOG.index[CATALOG.source == "shipped"])
+    assert files == set(CATALOG.index[CATALOG.source == "shipped"]) - set(registry.FIRST_ROWS_OF)
 
 
 def test_the_reference_page_credits_every_set():
@@ -240,6 +241,7 @@ def test_data_that_differs_from_the_catalogue_warns(monkeypatch):
         ("wine-white", ["winequality-white.csv"], {"sep": ";", "header": 0}, range(12)),
         ("car", ["car.data"], {}, range(7)),
         ("adult", ["adult.data", "adult.test"], {}, range(15)),
+        ("adult-data", ["adult.data"], {}, range(15)),
         ("german", ["german.data"], {"sep": " "}, range(21)),
         ("pima", ["pima-indians-diabetes.data"], {}, range(9)),
         ("wdbc", ["wdbc.data"], {}, [*range(2, 32), 1]),

@@ -1,7 +1,16 @@
 """Labelled tables: the user's own, and the catalogue of those that the book uses."""
 
 from fbal.datasets.dataset import Dataset
-from fbal.datasets.download import DataUnavailable
+from fbal.datasets.download import DataUnavailable, DataWithdrawn, fetch
 from fbal.datasets.registry import Entry, catalog, digest, entry, load
 
-__all__ = ["DataUnavailable", "Dataset", "Entry", "catalog", "digest", "entry", "load"]
+__all__ = [
+    "DataUnavailable",
+    "DataWithdrawn",
+    "Dataset",
+    "Entry",
+    "catalog",
+    "digest",
+    "entry",
+    "load",
+]

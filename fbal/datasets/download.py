@@ -9,6 +9,10 @@ class DataUnavailable(OSError):
     """A data set's file is not on this machine and cannot be downloaded."""
 
 
+class DataWithdrawn(DataUnavailable):
+    """A data set that stored results name, but that fbal may no longer distribute."""
+
+
 def fetch(url: str, sha256: str) -> bytes:
     """The file's content. It is checked, and returned, with Unix line ends."""
     name = url.rpartition("/")[2]

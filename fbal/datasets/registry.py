@@ -13,6 +13,9 @@ from fbal.datasets.dataset import Dataset
 from fbal.datasets.download import fetch
 from fbal.paths import DATA
 
+# Sets with no file of their own: each is the first rows of another.
+FIRST_ROWS_OF = {"adult-data": "adult"}
+
 
 class Entry(NamedTuple):
     """What the catalogue knows of a set without loading it."""
@@ -78,6 +81,9 @@ def read(record: Entry) -> Dataset:
         table = sources.generate(record.name, record.rows, record.features, record.classes or 0)
     elif record.sha256:
         table = sources.parse(record.name, fetch(record.origin, record.sha256))
+    elif record.name in FIRST_ROWS_OF:
+        whole = pd.read_parquet(DATA / "sets" / f"{FIRST_ROWS_OF[record.name]}.parquet")
+        table = whole.head(record.rows)
     else:
         table = pd.read_parquet(DATA / "sets" / f"{record.name}.parquet")
     X, y = table.iloc[:, :-1], table.iloc[:, -1]
