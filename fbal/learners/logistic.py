@@ -4,17 +4,17 @@ from numbers import Real
 from typing import Any, Self
 
 import numpy as np
-from numba import njit
 from scipy.linalg import solve_triangular
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.utils import check_scalar
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from fbal.compiled import compiled
 from fbal.learners.refitting import RefittingModel
 
 
-@njit(cache=True)
+@compiled
 def newton(Z: np.ndarray, sign: np.ndarray, C: float) -> np.ndarray:
     """The w that minimises |w|²/2C + Σ log(1 + exp(−sign · Zw))."""
     wide = len(Z) < Z.shape[1]  # then Woodbury's identity gives the smaller system

@@ -8,8 +8,8 @@ Distances, the kernel and the sums are integers, so every processor picks the sa
 from dataclasses import replace
 
 import numpy as np
-from numba import njit
 
+from fbal.compiled import compiled
 from fbal.methods.baselines import margins
 from fbal.methods.view import DECIMALS, View
 
@@ -85,7 +85,7 @@ def _z(values: np.ndarray) -> np.ndarray:
     return (values - values.mean()) / values.std() if np.ptp(values) else np.zeros(len(values))
 
 
-@njit(cache=True)
+@compiled
 def _l1(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     distances = np.zeros((a.shape[1], b.shape[1]), np.int32)
     for j in range(a.shape[1]):
@@ -96,7 +96,7 @@ def _l1(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     return distances
 
 
-@njit(cache=True)
+@compiled
 def _gains(
     kernel: np.ndarray, weights: np.ndarray, low: np.ndarray, high: np.ndarray
 ) -> np.ndarray:

@@ -3,8 +3,8 @@
 from typing import Any
 
 import numpy as np
-from numba import njit
 
+from fbal.compiled import compiled
 from fbal.methods.features import actions, state
 from fbal.methods.network import Weights
 from fbal.methods.view import View
@@ -16,7 +16,7 @@ def grid_actions(view: View) -> np.ndarray:
     return np.rint(actions(view.model, view.pool) * STEPS).astype(np.int64)
 
 
-@njit(cache=True)
+@compiled
 def predict_gain(inputs: Any, roots: Any, feature: Any, value: Any, right: Any) -> np.ndarray:
     """Nodes are in depth-first order. `value` is a threshold, or a gain where `feature` is < 0."""
     gain = np.zeros(len(inputs))

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numba import njit
 
+from fbal.compiled import compiled
 from fbal.methods import View
 from fbal.methods.dqn import AXES, GROUPS, observe, pool_actions
 from fbal.methods.features import distance
@@ -56,7 +56,7 @@ def actor_loss(weights: Weights, state: Any, best: Any) -> Any:
     return abs(forward(weights, "actor", state) - best).mean()
 
 
-@njit(cache=True)
+@compiled
 def span(points: np.ndarray) -> np.ndarray:
     """Places of 64 points that span the pool: the least and most var in each of 32 bands of u.
 

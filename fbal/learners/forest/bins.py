@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from fbal.learners.forest.bits import WORD, aligned_zeros, kernel
+from fbal.compiled import kernel
+from fbal.learners.forest.bits import WORD, aligned_zeros
 
 MISSING = 255  # the last bin, so a missing value goes right at every split
 

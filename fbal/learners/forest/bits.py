@@ -1,4 +1,4 @@
-"""Operations on 64 rows at once, and the options that every kernel is compiled with.
+"""Operations on 64 rows at once.
 
 numba has no vector types, so these few are spelt in LLVM's portable ones. Each becomes a handful
 of instructions on whatever processor compiles it.
@@ -8,15 +8,12 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import njit, types
+from numba import types
 from numba.extending import intrinsic
 
-WORD = 64
+from fbal.compiled import inlined
 
-# Kernels allocate nothing, so they can do without numba's reference counts, which cost more than
-# the work on a small node.
-kernel = njit(cache=True, nogil=True, error_model="numpy", _nrt=False)
-inlined = njit(error_model="numpy", _nrt=False, forceinline=True)
+WORD = 64
 
 
 def vector_at(

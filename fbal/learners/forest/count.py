@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 from numpy import uint64 as u
 
-from fbal.learners.forest.bits import add_where, at_most, inlined, kernel
+from fbal.compiled import inlined, kernel
+from fbal.learners.forest.bits import add_where, at_most
 from fbal.learners.forest.nodes import EMPTY, LEAF
 
 # Pending work is a stack of (old node, new node, size). The rows that reach both nodes are

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from numpy import uint64 as u
 
-from fbal.learners.forest.bits import inlined, kernel, mix
+from fbal.compiled import inlined, kernel
+from fbal.learners.forest.bits import mix
 from fbal.learners.forest.nodes import EMPTY, LEAF, MEAN, SQUARE, SQUARE_UNIT, VOTERS, pack_ballot
 from fbal.learners.forest.split import WEIGHT, best_split, middle_edge, sum_rows
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from fbal.learners.forest.bits import inlined
+from fbal.compiled import inlined
 
 NODE = np.dtype(
     [

@@ -11,7 +11,8 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy import uint64 as u
 
-from fbal.learners.forest.bits import WORD, aligned_zeros, at_most, count_bits, inlined, mix
+from fbal.compiled import inlined
+from fbal.learners.forest.bits import WORD, aligned_zeros, at_most, count_bits, mix
 from fbal.learners.forest.lanes import LANES, PLACE, peak, running_sum
 
 WEIGHT = -1  # the last column of sums holds the rows' weights

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 from scipy.spatial import KDTree
 
-from fbal.learners.forest.bits import WORD, aligned_zeros, kernel
+from fbal.compiled import kernel
+from fbal.learners.forest.bits import WORD, aligned_zeros
 from fbal.learners.forest.count import recount
 from fbal.learners.forest.nodes import EMPTY, MEAN, SQUARE, SQUARE_UNIT, VOTERS, unpack_ballot
 from fbal.learners.forest.trees import Trees

@@ -4,8 +4,8 @@ import copy
 import math
 
 import numpy as np
-from numba import njit
 
+from fbal.compiled import compiled
 from fbal.learners.forest.bins import Bins
 from fbal.learners.forest.grow import TASK, draw_rows, grow
 from fbal.learners.forest.nodes import EMPTY, LEAF, Arena, ballot_layout
@@ -107,7 +107,7 @@ class Trees:
             trees = trees[done:]
 
 
-@njit(cache=True)
+@compiled
 def _gain_shares(nodes: np.ndarray, roots: np.ndarray, n_features: int, depth: int) -> np.ndarray:
     shares, gains, stack = np.zeros(n_features), np.zeros(n_features), np.empty(depth + 2, np.int32)
     for root in roots:

@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from scipy.linalg.lapack import dpotrf, dtrtri
 
+from fbal.compiled import compiled
 from fbal.learners.forest.trees import Trees
 
 NOISE = 0.08  # a label's variance about the process, whose own variance is 1
@@ -41,7 +41,7 @@ class Space:
         return l1, l2
 
 
-@njit(cache=True)
+@compiled
 def _sums(places: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each sum runs in one order, so float32 gives the same bits on every processor."""
     size = places.shape[1]
