@@ -12,5 +12,6 @@ __all__ = [
     "catalog",
     "digest",
     "entry",
+    "fetch",
     "load",
 ]
