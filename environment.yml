@@ -7,8 +7,9 @@ dependencies:
   - python=3.11
   - pip
   # The package
+  - anywidget>=0.9.13
   - filelock>=3.12
-  - ipywidgets>=8
+  - ipywidgets>=7.7
   - joblib>=1.4
   - matplotlib-base>=3.9
   - numba>=0.61

@@ -15,6 +15,7 @@ from fbal.files import write_atomically
 from fbal.tables.cells import read_cells
 from fbal.tables.checks import TableNote
 from fbal.tables.columns import as_text, distinct
+from fbal.tables.source import Source
 
 FORMAT = 1
 
@@ -133,6 +134,12 @@ class Answers:
             if count:
                 warnings.warn(f"{count} of {self.path.name}'s answers {fate}.", TableNote, 3)
         return table
+
+
+def with_answers(source: Source) -> pd.DataFrame:
+    """The table, with the answers that were saved for it."""
+    saved = Answers(source.path, source.table)
+    return saved.apply(saved.load())
 
 
 def to_csv(frame: pd.DataFrame) -> bytes:
