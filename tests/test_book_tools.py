@@ -12,6 +12,7 @@ from papermill import PapermillExecutionError
 from book.tools import ROOT
 from book.tools.execute import execute, outputs, recorded
 from fbal import book
+from fbal.book import parameters
 
 CHAPTER = """\
 # %%
@@ -102,13 +103,13 @@ def test_the_answer_stands_at_the_top_as_plain_markdown(notebook):
     assert answers[0].data["text/markdown"].startswith("It took 7 labels. **This run has one seed")
 
 
-def test_numbers_are_spelled_with_their_intervals():
-    assert book.spelled(-1.26, -2, 0.5, unit=" x-units") == "−1.3 x-units (−2.0 to +0.5)"
-    assert book.spelled(-0.01, -0.02, -0.001) == "+0.0 (−0.0 to −0.0)"
-    assert book.spelled(0.126, math.nan, math.nan, digits=2, sign="") == "0.13"
-    assert book.spelled(math.nan) == "–"
-    assert [book.spanned([2, -1, 0]), book.spanned([1.01, 1.02])] == ["−1.0 to +2.0", "+1.0"]
-    assert [book.counted(n, "split") for n in (1, 1000)] == ["1 split", "1,000 splits"]
+def test_numbers_are_written_with_their_intervals():
+    assert book.estimate(-1.26, -2, 0.5, unit=" x-units") == "−1.3 x-units (−2.0 to +0.5)"
+    assert book.estimate(-0.01, -0.02, -0.001) == "+0.0 (−0.0 to −0.0)"
+    assert book.estimate(0.126, math.nan, math.nan, digits=2, sign="") == "0.13"
+    assert book.estimate(math.nan) == "–"
+    assert [book.range_of([2, -1, 0]), book.range_of([1.01, 1.02])] == ["−1.0 to +2.0", "+1.0"]
+    assert [book.plural(n, "split") for n in (1, 1000)] == ["1 split", "1,000 splits"]
 
 
 @pytest.mark.parametrize(
@@ -138,6 +139,6 @@ def test_a_chapter_refuses_a_bad_parameter_before_any_work(monkeypatch, name, gi
     code = [cell.source for cell in cells if cell.cell_type == "code"]
     place = next(n for n, source in enumerate(code) if "check_parameters()" in source)
     history = [*code[:place], f"# Parameters\n{given}\n", code[place]]
-    monkeypatch.setattr(book, "get_ipython", lambda: SimpleNamespace(user_ns={"In": history}))
+    monkeypatch.setattr(parameters, "get_ipython", lambda: SimpleNamespace(user_ns={"In": history}))
     with plt.rc_context(), pytest.raises(ValueError, match=message):
         exec("\n".join(history), {})  # noqa: S102

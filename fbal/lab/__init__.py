@@ -1,1 +1,27 @@
-"""Independent, seeded runs spread over workers, and the store that keeps the book's."""
+"""Experiments: comparisons on shared splits, their statistics and their plots."""
+
+from fbal.lab.plots import COLOURS, colours, mean_curve
+from fbal.lab.statistics import (
+    OVERALL,
+    Interval,
+    binomial_interval,
+    crossed_gain,
+    crossed_interval,
+    interval,
+    paired_gain,
+    scores_by_split,
+)
+
+__all__ = [
+    "COLOURS",
+    "OVERALL",
+    "Interval",
+    "binomial_interval",
+    "colours",
+    "crossed_gain",
+    "crossed_interval",
+    "interval",
+    "mean_curve",
+    "paired_gain",
+    "scores_by_split",
+]
