@@ -30,7 +30,7 @@ from scipy.stats import binned_statistic_2d
 from sklearn.ensemble import RandomForestClassifier
 
 import fbal
-from fbal.book import spelled
+from fbal.book import estimate
 from fbal.book.policies import stored_policies
 from fbal.book.store import Store
 from fbal.datasets.splits import hold_out
@@ -84,7 +84,7 @@ worked = pd.DataFrame(np.column_stack([p.T, by_hand, away, rewards]), list("ABCD
 book.table(worked, "The four pool rows. The reward is in accuracy points.")
 book.say(f"""
     Row {worked.Distance.idxmin()} is nearest, so it is labelled, and earns
-    {spelled(rewards[away.argmin()])} points. In `fbal` the whole choice takes these lines:
+    {estimate(rewards[away.argmin()])} points. In `fbal` the whole choice takes these lines:
 """)
 book.source(actions, distance, dqn.choose)
 book.record(by_hand=by_hand, by_fbal=actions(small, pool))
@@ -217,7 +217,7 @@ lead = (bands[BANDS[0]] - bands[BANDS[2]]).dropna()
 if len(lead):
     book.say(f"""
         The most doubtful band earns more than the most certain in {(lead > 0).sum()} of the
-        {len(lead)} panels. The mean difference is {spelled(lead.mean(), digits=2)}
+        {len(lead)} panels. The mean difference is {estimate(lead.mean(), digits=2)}
         points a label.
     """)
 book.say(f"""
@@ -335,8 +335,8 @@ book.figure(
 # %%
 book.say(rf"""
     The best point is $u = {best[0]}$, $\mathrm{{var}} = {best[1]}$. It ends
-    {spelled(100 * tried.final_gain.max())} points from random on Dataset A, and the worst ends
-    {spelled(100 * tried.final_gain.min())}. The best now meets the network on real sets: the
+    {estimate(100 * tried.final_gain.max())} points from random on Dataset A, and the worst ends
+    {estimate(100 * tried.final_gain.min())}. The best now meets the network on real sets: the
     shipped `dqn`, with its full training, and the short policies with both features.
 
     **The rule.** Take the fixed point's gain over all sets, with a corrected 95% interval: over
@@ -369,11 +369,11 @@ as_well, worse = low > -1 and short_gain[1] > -1, high < 0 and short_gain[2] < 0
 answer = "Yes" if as_well else "No" if worse else "These runs cannot say"
 by_set = margin.loc[real_sets]
 book.say(f"""
-    Against `dqn`, the fixed point gains {spelled(gain, low, high, unit=" points")}, which
+    Against `dqn`, the fixed point gains {estimate(gain, low, high, unit=" points")}, which
     {"meets" if low > -1 else "does not meet"} the bar. Set by set, it is clearly ahead on
     {(by_set.final_low > 0).sum()} and clearly behind on {(by_set.final_high < 0).sum()} of the
     {len(real_sets)}. It is ahead of {(over_short.mean() > 0).sum()} of the {trainings} short
-    policies. Its gain over them is {spelled(*short_gain)}, which
+    policies. Its gain over them is {estimate(*short_gain)}, which
     {"meets" if short_gain[1] > -1 else "does not meet"} the bar. So does it do as well, whatever
     the training seed? **{answer}.**
     [The full comparison](uci_comparison.ipynb) sets the network against the usual fixed rules.

@@ -24,7 +24,7 @@ import numpy as np
 import pandas as pd
 
 import fbal
-from fbal.book import counted, spelled
+from fbal.book import estimate, plural
 from fbal.book.policies import stored_policies
 from fbal.book.store import Store
 from fbal.datasets.splits import Split, hold_out
@@ -122,7 +122,7 @@ book.say(f"""
     The median pick ranks {middle["unlabelled"]:.0f} on its distance to the unlabelled rows,
     {middle["labelled"]:.0f} on its distance to the labelled rows, and {middle["buffer"]:.0f} on its
     distance to the buffer. Rows far from the buffer make a varied batch, and
-    {sum(np.median(taste[..., 2], axis=1) > 50)} of {counted(len(taste), "policy", "policies")}
+    {sum(np.median(taste[..., 2], axis=1) > 50)} of {plural(len(taste), "policy", "policies")}
     learned to prefer them.
 """)
 book.record(ranks=middle)
@@ -249,7 +249,9 @@ def lead(gains, name):
 def moved(gains):
     """The changes whose interval against `short` leaves out zero."""
     effects = {n: interval(gains[n] - gains.short, comparisons=10) for n in list(variants)[1:]}
-    clear = [f"`{n}` {spelled(mean)}" for n, (mean, low, high) in effects.items() if low * high > 0]
+    clear = [
+        f"`{n}` {estimate(mean)}" for n, (mean, low, high) in effects.items() if low * high > 0
+    ]
     return ", ".join(clear) or "none"
 
 
@@ -273,7 +275,7 @@ book.say(f"""
 """)
 tests = {"Mushroom": on_mushroom, "Suite": on_suite}
 leads = {
-    title: [spelled(*lead(gains, n)) for n in ("random", *rules)] for title, gains in tests.items()
+    title: [estimate(*lead(gains, n)) for n in ("random", *rules)] for title, gains in tests.items()
 }
 book.table(
     pd.DataFrame(leads, ["random", *rules]),
@@ -302,7 +304,7 @@ sizes = pd.DataFrame(
 ).rename_axis(None)
 book.table(sizes, "Mean gain over random in points, by the size of the batch.", digits=1)
 ahead = [
-    spelled(*interval(gains.balq - gains.uncertainty))
+    estimate(*interval(gains.balq - gains.uncertainty))
     for gains in (by_size[k][1] for k in (1, 3, 10))
 ]
 book.say(f"""
@@ -357,8 +359,8 @@ book.verdict(
     "B3",
     [failed, "partly", "reproduced"][passed],
     paper="The learned strategy transfers to a domain that it never saw.",
-    ours=f"""With our settings, AUC points over random: {spelled(*b3[0])} on {len(sets)}
-    held-out sets; {spelled(*b3[1])} on {counted(len(unseen), "unseen set")}.""",
+    ours=f"""With our settings, AUC points over random: {estimate(*b3[0])} on {len(sets)}
+    held-out sets; {estimate(*b3[1])} on {plural(len(unseen), "unseen set")}.""",
 )
 book.record(b3=b3, by_set=dict(zip(unseen, by_set.mean(axis=1), strict=True)))
 
@@ -445,17 +447,17 @@ book.verdict(
     b4,
     paper="A conjecture: fine-tuning on the target domain would help.",
     ours=f"""With its {tuning_labels} labels counted, tuning changes the AUC by
-    {spelled(*paid, unit=" points")}; with them free, by {spelled(*free)}.""",
+    {estimate(*paid, unit=" points")}; with them free, by {estimate(*free)}.""",
 )
 book.record(free=free, own=own, same=same)
 book.answer(f"""
     With our settings, BALQ mostly picks rows {"far from" if middle["buffer"] > 50 else "near"}
     those already in its batch. Over {budget} labels, its gain over random is
-    {spelled(*lead(on_mushroom, "random"), unit=" AUC points")} on Mushroom, and
-    {spelled(*lead(on_suite, "random"))} on {counted(len(unseen), "other unseen set")}. A rule with
+    {estimate(*lead(on_mushroom, "random"), unit=" AUC points")} on Mushroom, and
+    {estimate(*lead(on_suite, "random"))} on {plural(len(unseen), "other unseen set")}. A rule with
     no training, "take the farthest row in turn", gains
-    {spelled(on_mushroom["farthest in turn"].mean())} and
-    {spelled(on_suite["farthest in turn"].mean())}.
+    {estimate(on_mushroom["farthest in turn"].mean())} and
+    {estimate(on_suite["farthest in turn"].mean())}.
     {"**With one policy, the intervals leave out the luck of training.**" * (training_seeds == 1)}
 """)
 

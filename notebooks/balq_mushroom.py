@@ -25,7 +25,7 @@ import numpy as np
 import pandas as pd
 
 import fbal
-from fbal.book import counted, spelled
+from fbal.book import estimate, plural
 from fbal.book.policies import stored_policies
 from fbal.book.store import Store
 from fbal.datasets.splits import hold_out
@@ -268,9 +268,9 @@ shortfall = crossed_interval(saved[list(policies)].rsub(saved[BEST], axis=0))
 a_pick = by_rule[0] / lengths[0].mean()
 book.say(f"""
     Random picks take {lengths[0].mean():.1f} labels. The rule "{BEST}" saves
-    {spelled(*by_rule, sign="")}, and the average policy {spelled(*by_policy, sign="")}. Brackets
+    {estimate(*by_rule, sign="")}, and the average policy {estimate(*by_policy, sign="")}. Brackets
     are 95% intervals. The bar lies right of zero for {sum(low[-len(policies) :] > 0)} of
-    {counted(len(policies), "policy", "policies")}.
+    {plural(len(policies), "policy", "policies")}.
 """)
 if by_policy[1] > 0:
     lesson = "On its own training sets, BALQ saves labels"
@@ -289,7 +289,7 @@ book.say(f"""
       values explain {explained:.0%} of the variance in the labels still needed.
     - **The error in the values.** The network expects its favourite row to save
       {promise.mean():.2f} labels over a typical one, at each pick. Its picks in fact save
-      {spelled(saved.balq.mean() / lengths[0].mean(), digits=2, sign="")} each.
+      {estimate(saved.balq.mean() / lengths[0].mean(), digits=2, sign="")} each.
 """)
 book.record(saved=saved.mean().to_dict(), random_length=lengths[0].mean(), explained=explained)
 
@@ -338,8 +338,8 @@ book.table(
 )
 book.say(f"""
     Leaving the columns alone changes BatchBALD's AUC by
-    {spelled(*interval(*aucs[1, 2] - aucs[0, 2]), unit=" points")}. It then stands at
-    {spelled(*interval(*aucs[1, 2] - aucs[1, 0]))} against random. Below, every strategy has the
+    {estimate(*interval(*aucs[1, 2] - aucs[0, 2]), unit=" points")}. It then stands at
+    {estimate(*interval(*aucs[1, 2] - aucs[1, 0]))} against random. Below, every strategy has the
     same classifier, with these columns {"standardised" if scale_binary else "left alone"}.
 """)
 book.record(scalings=aucs.mean(axis=(2, 3)))
@@ -468,14 +468,14 @@ def standing(gains):
     sides["not clearly different from"] = ~(sides["ahead of"] | sides["behind"])
     groups = {side: gains.gain[chosen] for side, chosen in sides.items() if chosen.any()}
     return "; ".join(
-        f"{side} " + ", ".join(f"{name} ({spelled(gain)})" for name, gain in group.items())
+        f"{side} " + ", ".join(f"{name} ({estimate(gain)})" for name, gain in group.items())
         for side, group in groups.items()
     )
 
 
 means = quality.groupby("strategy").mean()
 wins = sum(means[list(policies)] > means["random"])
-tally = f"{wins} of {counted(len(policies), 'policy', 'policies')} beat random"
+tally = f"{wins} of {plural(len(policies), 'policy', 'policies')} beat random"
 where = "Mushroom" if dataset == "mushroom" else f"{dataset}, which is not the paper's set"
 alone = advantage(quality, ["balq"])
 if training_seeds > 1:

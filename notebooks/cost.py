@@ -632,7 +632,7 @@ book.say(f"""
 """)
 book.answer(f"""
     A whole step of active learning takes {sets["fbal (ms)"].min():.1f} to
-    {sets["fbal (ms)"].max():.1f} ms on {book.counted(len(sets), "data set")}. That is at least
+    {sets["fbal (ms)"].max():.1f} ms on {book.plural(len(sets), "data set")}. That is at least
     {sets["× scikit-learn"].min():.0f} times as fast as on scikit-learn's forest. The verdict on the
     paper's ranking of query times is **{outcome}**.
 """)

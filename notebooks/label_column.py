@@ -21,7 +21,7 @@ import pandas as pd
 from scipy.spatial import KDTree
 
 import fbal
-from fbal.book import counted, spanned, spelled
+from fbal.book import estimate, plural, range_of
 from fbal.book.store import Store
 from fbal.lab.plots import colours
 from fbal.lab.statistics import interval
@@ -146,7 +146,7 @@ fig.legend(
 )
 book.figure(
     fig,
-    caption=f"""Mean accuracy over {counted(seeds, "split")}; intervals are below. Where the
+    caption=f"""Mean accuracy over {plural(seeds, "split")}; intervals are below. Where the
     authors have figures, crosses mark their baselines (left) and their method (right).""",
     alt="Learning curves of every strategy, without and with the label among the features.",
 )
@@ -178,7 +178,7 @@ for name in datasets:
 # %% tags=["remove-input"]
 book.say(f"""
     The column raises accuracy, with an interval above zero, in {(effects.low > 0).sum()} of the
-    {len(effects)} cases. Its effect is {spanned(effects.effect)} points.
+    {len(effects)} cases. Its effect is {range_of(effects.effect)} points.
 """)
 book.record(effects={name: effects.loc[name].to_dict("index") for name in datasets})
 
@@ -205,7 +205,7 @@ leads = {
 }
 
 # %% tags=["remove-input"]
-shown = pd.Series(leads).map(lambda found: spelled(*found)).unstack().loc[datasets, list(setups)]
+shown = pd.Series(leads).map(lambda found: estimate(*found)).unstack().loc[datasets, list(setups)]
 book.table(
     shown,
     f"""The policy's lead over the baselines after {at} labels, in points, with 95% intervals. The
@@ -213,7 +213,7 @@ book.table(
 )
 policy, sizes = policies[0], []
 for name in datasets:
-    alone, both, neither = (spelled(leads[name, policy, setup][0]) for setup in setups)
+    alone, both, neither = (estimate(leads[name, policy, setup][0]) for setup in setups)
     effect, known = effects.loc[name, policy], name in reported
     book.say(f"""
         On {name}, `{policy}` stands at {alone} points when it alone has the column.
@@ -221,7 +221,7 @@ for name in datasets:
         at {both} if both sides have the column, and at {neither} if neither does.
     """)
     share = f" ({effect.share:.0f}% of the reported lead)" if known else ""
-    sizes.append(f"{spelled(effect.effect, sign='')} points on {name}{share}")
+    sizes.append(f"{estimate(effect.effect, sign='')} points on {name}{share}")
 book.answer(
     f"""In the paper's released code, which may not be the version behind its figures, the proposed
     method's forest has the label among its features on these two sets, and the baselines' forests

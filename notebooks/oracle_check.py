@@ -26,7 +26,7 @@ import numpy as np
 import pandas as pd
 
 import fbal
-from fbal.book import counted, spelled
+from fbal.book import estimate, plural
 from fbal.book.policies import stored_policies
 from fbal.book.store import Store
 from fbal.datasets import entry
@@ -220,7 +220,7 @@ order, first = ["oracle", "dqn-own", *rules[::-1], "random"], next(iter(datasets
 
 
 def mean_of(values, comparisons=1, sign=""):
-    return spelled(*interval(values, comparisons=comparisons), sign=sign)
+    return estimate(*interval(values, comparisons=comparisons), sign=sign)
 
 
 def by_policy(name, who, column):
@@ -236,8 +236,8 @@ def judged(name, who, column):
 # %% tags=["remove-input"]
 forests = " and ".join(f"{trees} trees on {name}" for name, trees in datasets.items())
 book.say(f"""
-    This run tries {len(subsets):,} subsets a trial, in {counted(seeds, "trial")}, with {forests}.
-    `dqn-own` is the mean of {counted(policies, "policy", "policies")}, trained from different
+    This run tries {len(subsets):,} subsets a trial, in {plural(seeds, "trial")}, with {forests}.
+    `dqn-own` is the mean of {plural(policies, "policy", "policies")}, trained from different
     seeds for {episodes:,} episodes with {policy_trees} trees.
 """)
 
@@ -336,7 +336,7 @@ for name in datasets:
     spread = own.accuracy.std().map(lambda sd: "" if np.isnan(sd) else f" ± {sd:.1f}")
     table = {
         "Accuracy (%)": own.accuracy.mean().map("{:.1f}".format) + spread,
-        "Gap to the oracle": {k: spelled(*judged(name, k, "gap"), sign="") for k in order},
+        "Gap to the oracle": {k: estimate(*judged(name, k, "gap"), sign="") for k in order},
         "Percentile": own["rank"].agg(mean_of),
         "Equals it (%)": own.hit.mean(),
     }
@@ -382,7 +382,7 @@ for name in datasets:
     behind = results.fresh[name, "oracle"] - results.fresh[name, "dqn-own"]
     book.say(f"""
         On {name}, the oracle's lead over random is {lead.accuracy[name, "oracle"].mean():.1f}
-        points on the test rows and {spelled(lead.fresh[name, "oracle"].mean(), sign="")} on
+        points on the test rows and {estimate(lead.fresh[name, "oracle"].mean(), sign="")} on
         {len(fresh[name, 0]):,} fresh ones. There, its lead over `dqn-own` is
         {mean_of(behind, sign="+")}.
     """)
@@ -415,7 +415,7 @@ book.table(
     digits=1,
 )
 for name in datasets:
-    match = {who: spelled(*judged(name, who, "All best"), sign="") for who in ["dqn", "dqn-own"]}
+    match = {who: estimate(*judged(name, who, "All best"), sign="") for who in ["dqn", "dqn-own"]}
     apart = by_policy(name, "dqn-own", "All best").mean()
     book.say(f"""
         On {name}, the number of best subsets is {np.median(ties[name]):,.0f} in the median trial
@@ -511,7 +511,7 @@ book.verdict(
     t6,
     paper="With 5 labels from a pool of 25, the policy equals the oracle at 93.59%; random scores "
     "91.60%.",
-    ours=f"The better policy is {spelled(*judged(first, closest, 'gap'), sign='')} points below "
+    ours=f"The better policy is {estimate(*judged(first, closest, 'gap'), sign='')} points below "
     f"the oracle's {means.accuracy[first, 'oracle']:.1f}%; random is "
     f"{means.gap[first, 'random']:.1f} below.",
 )
@@ -519,8 +519,8 @@ book.verdict(
     "T7",
     t7,
     paper="The policy shares 32% of its picks with the oracle, against 16% for random.",
-    ours=f"The better policy shares {spelled(*judged(first, likest, 'All best'), sign='')} percent "
-    f"of its picks with the best subsets; chance gives {chance:.0f}.{elsewhere}",
+    ours=f"The better policy shares {estimate(*judged(first, likest, 'All best'), sign='')} "
+    f"percent of its picks with the best subsets; chance gives {chance:.0f}.{elsewhere}",
 )
 hits = ", and ".join(
     f"in {means.hit[name, 'dqn-own']:.0f}% on {name} (random: {means.hit[name, 'random']:.0f}%)"

@@ -32,7 +32,7 @@ import numpy as np
 import pandas as pd
 
 import fbal
-from fbal.book import counted, spelled
+from fbal.book import estimate, plural
 from fbal.book.policies import stored_policies
 from fbal.book.store import Store
 from fbal.datasets.splits import hold_out
@@ -217,16 +217,18 @@ def ratio(scores):
 
 
 def times(scores):
-    return spelled(*ratio(scores), digits=2, sign="")
+    return estimate(*ratio(scores), digits=2, sign="")
 
 
 def summary(tables):
     """A line for each table of scores: three gains, and pacer's leads."""
     lines = {}
     for title, scores in tables.items():
-        lines[title] = {name: spelled(lead(scores, name, "random")[0]) for name in FOUR[1:]}
+        lines[title] = {name: estimate(lead(scores, name, "random")[0]) for name in FOUR[1:]}
         for name in ("margin", "herding"):
-            lines[title][f"pacer − {name}"] = spelled(*lead(scores, "pacer", name, 2 * len(tables)))
+            lines[title][f"pacer − {name}"] = estimate(
+                *lead(scores, "pacer", name, 2 * len(tables))
+            )
     return pd.DataFrame(lines).T
 
 
@@ -302,10 +304,10 @@ wins = (everyone.rsub(everyone.pacer, axis=0).groupby("dataset").mean() > 0).sum
 board = {
     name: {
         "Splits": everyone[name].groupby("dataset").count().min(),
-        "Gain": spelled(gain, digits=2),
+        "Gain": estimate(gain, digits=2),
     }
     | (
-        {"pacer's lead": spelled(*leads[name]), "Sets won": str(wins[name])}
+        {"pacer's lead": estimate(*leads[name]), "Sets won": str(wins[name])}
         if name in leads
         else {}
     )
@@ -332,7 +334,7 @@ book.say(f"""
     **{times(scores)}**. It is {
     f"not shown to be ahead of {', '.join(behind)}" if behind else "ahead of every other strategy"
 }. At the last label its lead over margin is
-    {spelled(*at_last)}. To match random's accuracy at {budget} labels, the median set needs
+    {estimate(*at_last)}. To match random's accuracy at {budget} labels, the median set needs
     {labels["pacer"]} with `pacer`, {labels["herding"]} with `herding` and {labels["margin"]} with
     margin.
 """)
@@ -363,7 +365,7 @@ book.table(table, "Gains over random in accuracy points, and how pacer's compare
 # %% tags=["remove-input"]
 final_leads = {name: lead(final, "pacer", name, 5) for name in six if name != "pacer"}
 level = [name for name, (_, low, _) in final_leads.items() if not low > 0]
-listed = ", ".join(f"{name} {spelled(*gap)}" for name, gap in final_leads.items())
+listed = ", ".join(f"{name} {estimate(*gap)}" for name, gap in final_leads.items())
 book.say(f"""
     On the final sets, the leads of `pacer` are: {listed}.
     {f"So there it is not shown to beat {' or '.join(level)}." if level else ""}
@@ -553,7 +555,7 @@ book.figure(
 sentences = []
 for title, (own, *_) in measures.items():
     for verb, side_of in {"help": lambda add: add[1] > 0, "hurt": lambda add: add[2] < 0}.items():
-        if found := [f"{name} ({spelled(add[0])})" for name, add in own.items() if side_of(add)]:
+        if found := [f"{name} ({estimate(add[0])})" for name, add in own.items() if side_of(add)]:
             sentences.append(f"{title.capitalize()}, these {verb}: {', '.join(found)}.")
 if idle := [name for name in names if not (adds[name][1] > 0 or adds_at_last[name][1] > 0)]:
     sentences.append(f"These runs show no gain from {', or from '.join(idle)}.")
@@ -617,7 +619,7 @@ targets = {
     "Twice margin's gain": (min(factor, clean_factor) >= 2, both),
     "At least 1.6 times": (min(factor, clean_factor) >= 1.6, both),
     "Ahead of every rival": (not behind, f"{len(others) - len(behind)} of {len(others)}"),
-    "Ahead of margin at the last label": (at_last[1] > 0, spelled(*at_last)),
+    "Ahead of margin at the last label": (at_last[1] > 0, estimate(*at_last)),
     "Random's final accuracy with 35% of the labels": (
         needed.pacer <= 0.35 * budget,
         f"{labels['pacer']} of {budget}",
@@ -639,7 +641,7 @@ targets = {
     },
     "Regression: ahead of random and largest variance": (
         all(low > 0 for _, low, _ in regression.values()),
-        " and ".join(spelled(*gap) for gap in regression.values()),
+        " and ".join(estimate(*gap) for gap in regression.values()),
     ),
     f"A query under 50 ms on {query.pool:,.0f} rows": (
         query["first"] < 50,
@@ -651,13 +653,13 @@ if 5 in kept:
 lines = [(name, "met" if met else "not met", text) for name, (met, text) in targets.items()]
 lines = [["Target", "Outcome", "This run"], ["---"] * 3, *lines]
 book.say("\n".join(f"| {' | '.join(line)} |" for line in lines))
-lost = {name: spelled(*add, sign="") for name, add in adds.items()}
+lost = {name: estimate(*add, sign="") for name, add in adds.items()}
 multiples = f"""That is {factor:.2f} times margin's gain, and {ratio(final)[0]:.2f} times in the
-    final test on {counted(len(final_sets), "other set")}; we aimed for twice."""
+    final test on {plural(len(final_sets), "other set")}; we aimed for twice."""
 book.answer(
     f"""{"Yes" if leads["margin"][1] > 0 else "These runs do not show it"}. On {len(datasets)} sets
-    that it was not trained on, `pacer` gains {spelled(gains.pacer)} accuracy points over random
-    sampling, against {spelled(gains.margin)} for margin and {spelled(gains.herding)} for the best
+    that it was not trained on, `pacer` gains {estimate(gains.pacer)} accuracy points over random
+    sampling, against {estimate(gains.margin)} for margin and {estimate(gains.herding)} for the best
     hand-made rule. {multiples if np.isfinite(factor * ratio(final)[0]) else ""} Without
     its network's training it would lose {lost["the network's training"]} points, and
     without the way that it spreads its labels {lost["the reach"]}.""",

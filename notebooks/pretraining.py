@@ -30,7 +30,7 @@ import numpy as np
 import pandas as pd
 
 import fbal
-from fbal.book import counted, spanned, spelled
+from fbal.book import estimate, plural, range_of
 from fbal.book.policies import stored_policies
 from fbal.book.store import Store
 from fbal.datasets.splits import hold_out
@@ -104,7 +104,7 @@ first = fbal.summarize(fbal.compare(["synthetic-a"], rivals, 30, **options)).ilo
 
 # %% tags=["remove-input"]
 def quote(*found):
-    return spelled(*found, unit=" points")
+    return estimate(*found, unit=" points")
 
 
 tiny_gain = [100 * first.final_gain, 100 * first.final_low, 100 * first.final_high]
@@ -228,7 +228,7 @@ fig.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=
 book.figure(
     fig,
     caption=f"""The shipped policy's requests. A low u is a doubtful row. Bands are 95% intervals
-    over {counted(min(seeds, 10), "split")}.""",
+    over {plural(min(seeds, 10), "split")}.""",
     alt="For each data set, the u and var asked for and the u obtained, as the budget runs down.",
 )
 
@@ -373,7 +373,7 @@ book.figure(
 # %% tags=["remove-input"]
 each = {kind: gains[[kind]].mean().to_numpy() for kind in kinds}
 book.say(f"""
-    **Seeds.** Over all sets, the short policies gain {spanned(each[SHORT])} points on random, and
+    **Seeds.** Over all sets, the short policies gain {range_of(each[SHORT])} points on random, and
     {(each[SHORT] < 0).sum()} of the {trainings} end below it. An interval over splits leaves this
     spread out, so it speaks only for the policies tested. The shipped one, a single long training,
     gains {quote(*contrast(final, "dqn", "random"))}, and plain uncertainty sampling
@@ -385,8 +385,8 @@ book.say(f"""
 
     **Annealing.** A constant rate changes the final accuracy by
     {quote(*contrast(final, "constant rate", SHORT))}. That rests on
-    {counted(ablated, "training")}, so set it beside the seeds' spread: the gain on random
-    is {spanned(each["constant rate"])} without annealing, and {spanned(each[SHORT])} with it.
+    {plural(ablated, "training")}, so set it beside the seeds' spread: the gain on random
+    is {range_of(each["constant rate"])} without annealing, and {range_of(each[SHORT])} with it.
 """)
 book.record(each=each)
 
@@ -438,14 +438,14 @@ elif home[1] > 0 and pairings.min() > 0:
 else:
     outcome = "not reproduced" if home[2] < 1 and pairings.max() < 1 else "undecided"
 helps = ablated > 1 and seeing[1] > 0 and each["sees the budget"].min() > each[SHORT].max()
-reach = spanned(pairings.ravel())
+reach = range_of(pairings.ravel())
 book.say(f"""
     The home advantage is {quote(*home)}. In single pairings it is {reach}.
 
     Showing the network the labels left changes the final accuracy by {quote(*seeing)}, against the
     mean of the usual policies. A clear gain needs two or more such policies, all ahead of every
-    usual one. They gain {spanned(each["sees the budget"])} on random, against
-    {spanned(each[SHORT])}, so this {"is" if helps else "is not"} one. These are short trainings on
+    usual one. They gain {range_of(each["sees the budget"])} on random, against
+    {range_of(each[SHORT])}, so this {"is" if helps else "is not"} one. These are short trainings on
     one source; longer ones, or another task, might reward planning more.
 """)
 book.verdict(

@@ -42,7 +42,7 @@ import pandas as pd
 from scipy import stats
 
 import fbal
-from fbal.book import counted, spelled
+from fbal.book import estimate, plural
 from fbal.book.policies import stored_policies
 from fbal.book.store import Store
 from fbal.datasets import entry
@@ -70,7 +70,7 @@ def same(one, other):
 
 
 def quote(mean, low=np.nan, high=np.nan):
-    return spelled(mean, low, high, digits=2)
+    return estimate(mean, low, high, digits=2)
 
 
 def listed(names):
@@ -354,7 +354,7 @@ book.verdict(
     t2,
     paper="Pre-training on Dataset A beats Dataset B on all of Datasets 1–4.",
     ours=f"""Fully trained, A wins {won.shipped} of {len(paper_sets)} sets and B wins {lost.shipped}
-    (A − B: {spelled(mean_lead.shipped.mean())} points). Short trainings settle
+    (A − B: {estimate(mean_lead.shipped.mean())} points). Short trainings settle
     {(findings.short != "open").sum()} of them.""",
 )
 
@@ -387,7 +387,7 @@ fig, ax = plt.subplots(figsize=(6.2, 1.4 + 0.33 * len(targets)), layout="constra
 reach = max(gains.abs().max().max(), 1)
 image = ax.imshow(gains, cmap="RdBu", vmin=-reach, vmax=reach, aspect="auto")
 for (row, column), gain in np.ndenumerate(gains):
-    text = f"[{spelled(gain)}]" if seen.iloc[row, column] else spelled(gain)
+    text = f"[{estimate(gain)}]" if seen.iloc[row, column] else estimate(gain)
     ink = "white" if abs(gain) > 0.6 * reach else "black"
     ax.text(column, row, text, ha="center", va="center", color=ink)
 ax.axvline(len(sources) - 0.5, color="white", lw=5)
@@ -398,7 +398,7 @@ ax.spines[:].set_visible(False)
 fig.colorbar(image, label="Gain over random (points)")
 book.figure(
     fig,
-    caption=f"""Mean gain over {counted(seeds, "seed")}, with short policies ({episodes} episodes,
+    caption=f"""Mean gain over {plural(seeds, "seed")}, with short policies ({episodes} episodes,
     {trees} trees). Brackets mark a target that the policy trained on. Margin needs no source.""",
     alt="A heat map of the gain over random sampling, with a row for each target and a column for "
     "each source, and a last column for margin sampling.",
@@ -559,12 +559,13 @@ book.verdict(
     "T5",
     t5,
     paper="Conjecture: it does better with larger pools, and on data like its pre-training set.",
-    ours=f"""Similar states change the gain by {spelled(*effects["state"], unit=" points")}, similar
-    features by {spelled(*effects["spectrum"])}, a larger pool by {spelled(*effects["pool"])}.""",
+    ours=f"""Similar states change the gain by {estimate(*effects["state"], unit=" points")},
+    similar features by {estimate(*effects["spectrum"])}, a larger pool by
+    {estimate(*effects["pool"])}.""",
 )
 book.answer(
     f"""The paper finds its Dataset A a better training set than its Dataset B. Here, fully trained,
-    A's policy wins on {won.shipped} of {counted(len(paper_sets), "test set")} and B's on
+    A's policy wins on {won.shipped} of {plural(len(paper_sets), "test set")} and B's on
     {lost.shipped}. Repeated shorter trainings show a clear difference on {won.short + lost.short}
     of them. The verdict on that claim is **{t2}**, and on the conjecture that similar data and
     larger pools help, **{t5}**.""",

@@ -28,7 +28,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import fbal
-from fbal.book import counted, spanned, spelled
+from fbal.book import estimate, plural, range_of
 from fbal.book.store import Store
 from fbal.datasets import entry
 from fbal.datasets.splits import hold_out
@@ -267,7 +267,7 @@ def shared_rows(runs, rule):
 def show(runs, rule, averaged, caption):
     found = {strategy: gains(runs, strategy, averaged) for strategy in (rule, "dqn")}
     ends = runs.query("strategy == 'random' and acquired == @budget")
-    table = pd.DataFrame({k: v.apply(lambda r: spelled(*r), axis=1) for k, v in found.items()})
+    table = pd.DataFrame({k: v.apply(lambda r: estimate(*r), axis=1) for k, v in found.items()})
     table.insert(0, "Random ends at", 100 * ends.groupby("dataset").score.mean())
     table["Rows shared (%)"] = shared_rows(runs, rule)
     book.table(table, caption, digits=1)
@@ -286,7 +286,7 @@ def reading(found, rule):
             if which.any()
         ]
         detail = ", and ".join(shown) or "not shown to differ from random in any one case"
-        sentences.append(f"`{strategy}` averages {spelled(*average)} points. It is {detail}.")
+        sentences.append(f"`{strategy}` averages {estimate(*average)} points. It is {detail}.")
     return " ".join(sentences)
 
 
@@ -349,7 +349,7 @@ lead = paired(plugged[plugged.dataset != "forest"], "margin")
 lead = 100 * lead.query("strategy == 'dqn' and acquired > 0").groupby("seed").gain.mean()
 book.say(f"""
     Set against margin directly, the policy's gain over the three learners is
-    {spelled(*interval(lead))} points, with an uncorrected interval. This is one data set. It shows
+    {estimate(*interval(lead))} points, with an uncorrected interval. This is one data set. It shows
     what can happen with these learners, not what will happen on every table.
 """)
 
@@ -380,12 +380,12 @@ for place, own in enumerate(short.values()):
 # %% tags=["remove-input"]
 short_averages = {where: interval(own, comparisons=2) for where, own in short_gains.items()}
 lines = {
-    where: {"Mean": spelled(*short_averages[where]), "Single policies": spanned(own)}
+    where: {"Mean": estimate(*short_averages[where]), "Single policies": range_of(own)}
     for where, own in short_gains.items()
 }
 book.table(
     pd.DataFrame(lines).T,
-    f"""The gain over random in points of {counted(len(short), "short policy", "short policies")}
+    f"""The gain over random in points of {plural(len(short), "short policy", "short policies")}
     ({episodes} episodes, {trees} trees). The 95% intervals are corrected for two comparisons.""",
 )
 
@@ -423,8 +423,8 @@ book.verdict(
     paper="The method applies to regression, and other learners can be plugged in. No experiment "
     "is reported.",
     ours=f"{'Runs everywhere' if finished == planned else 'Does not always run'}. Points over "
-    f"random: {spelled(*averages['on regression'])} in regression R², "
-    f"{spelled(*averages['with other learners'])} with other learners.",
+    f"random: {estimate(*averages['on regression'])} in regression R², "
+    f"{estimate(*averages['with other learners'])} with other learners.",
 )
 summary = (
     f"It {'runs' if finished == planned else 'does not always run'} in both settings, with no new "

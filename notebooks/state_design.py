@@ -35,7 +35,7 @@ from sklearn.ensemble import HistGradientBoostingRegressor, RandomForestClassifi
 from sklearn.metrics import r2_score
 
 import fbal
-from fbal.book import spanned, spelled
+from fbal.book import estimate, range_of
 from fbal.book.policies import stored_policies
 from fbal.book.store import Store
 from fbal.datasets.splits import hold_out
@@ -228,7 +228,7 @@ clock = {column: by_set[column].corr(stops.acquired).mean() for column in ["s0",
 between = 1 - (stops.s4 - by_set.s4.transform("mean")).var() / stops.s4.var()
 book.say(rf"""
     Within a set, the correlation with the number of labels is {clock["s1"]:.2f} for the node count,
-    {clock["s0"]:.2f} for the out-of-bag accuracy and {spelled(clock["s4"], digits=2, sign="")} for
+    {clock["s0"]:.2f} for the out-of-bag accuracy and {estimate(clock["s4"], digits=2, sign="")} for
     $\xi_1$. A feature near 1 works as a clock.
 """)
 if between > 0.5:
@@ -320,9 +320,9 @@ book.say(f"""
     knows neither the row's true label nor where the test rows lie.
 
     The state alone cannot say which row is best, as it is the same for all of them. The action
-    features reach a correlation of {spelled(*action_skill, 3)}, which is
+    features reach a correlation of {estimate(*action_skill, 3)}, which is
     {"better" if action_skill[1] > 0 else "not shown to be better"} than chance. Adding the state
-    changes that by {spelled(*state_skill, 3)}, so it
+    changes that by {estimate(*state_skill, 3)}, so it
     {"adds" if state_skill[1] > 0 else "is not shown to add"} information on which row to label.
 """)
 book.record(action_skill=action_skill, state_skill=state_skill, state_alone=which.State.abs().max())
@@ -401,8 +401,8 @@ book.figure(
 # %% tags=["remove-input"]
 lines = {
     name: {
-        "Mean change": spelled(*effects[name]),
-        "Each policy": ", ".join(map(spelled, each[name])),
+        "Mean change": estimate(*effects[name]),
+        "Each policy": ", ".join(map(estimate, each[name])),
         "By the rule": judge(name),
     }
     for name in changes
@@ -441,10 +441,10 @@ book.verdict(
     "T1",
     outcome,
     paper="The features tell which row to label. A larger m helps, but not significantly.",
-    ours=f"""Action features correlate {spelled(action_skill[0], digits=2, sign="")} with the gain;
-    the state adds {spelled(state_skill[0], digits=2, sign="")}. Policies with no state end
-    {spanned(each["no state"])} points from the full ones, and with m={small_m},
-    {spanned(each[f"m = {small_m}"])}; training seeds alone span {np.ptp(each["full"]):.1f}.""",
+    ours=f"""Action features correlate {estimate(action_skill[0], digits=2, sign="")} with the gain;
+    the state adds {estimate(state_skill[0], digits=2, sign="")}. Policies with no state end
+    {range_of(each["no state"])} points from the full ones, and with m={small_m},
+    {range_of(each[f"m = {small_m}"])}; training seeds alone span {np.ptp(each["full"]):.1f}.""",
 )
 told = {"holds": "helps", "fails": "does not help", "is undecided": "is not shown to help"}
 book.answer(

@@ -39,7 +39,7 @@ import pandas as pd
 from sklearn.ensemble import RandomForestClassifier
 
 import fbal
-from fbal.book import counted, spanned, spelled
+from fbal.book import estimate, plural, range_of
 from fbal.book.store import Store
 from fbal.datasets.splits import hold_out
 from fbal.lab.compare import run
@@ -118,7 +118,7 @@ for place, (name, colour) in enumerate(colours(overall.index).items()):
     row = overall.loc[name]
     axes.plot([row.low, row.high], [place, place], color=colour, lw=2.5)
     axes.plot(row.gain, place, "o", color=colour)
-    number = spelled(row.gain)
+    number = estimate(row.gain)
     axes.text(1.02, place, number, transform=axes.get_yaxis_transform(), va="center", size=11)
 axes.axvline(0, color="#777777", ls="--", lw=1)
 axes.set_yticks(range(len(overall)), overall.index, size=11)
@@ -128,8 +128,8 @@ axes.margins(y=0.1)
 axes.spines[["top", "right", "left"]].set_visible(False)
 book.figure(
     fig,
-    caption=f"""Gain over random sampling, averaged over {counted(budget, "label")} and
-    {counted(len(datasets), "data set")}. Lines are 95% intervals over {counted(seeds, "split")} a
+    caption=f"""Gain over random sampling, averaged over {plural(budget, "label")} and
+    {plural(len(datasets), "data set")}. Lines are 95% intervals over {plural(seeds, "split")} a
     set, corrected for {len(overall)} comparisons.""",
     alt="A dot and an interval for each strategy's gain over random sampling. In points: "
     + ", ".join(f"{name} {gain:+.1f}" for name, gain in overall.gain[::-1].items()),
@@ -142,7 +142,7 @@ book.table(by_set.rename_axis(index=None, columns=None), "The gain on each set, 
 
 def standing(row, rival):
     if not (row.low > 0 or row.high < 0):
-        return f"cannot be told from {rival} ({spelled(row.gain)} points)"
+        return f"cannot be told from {rival} ({estimate(row.gain)} points)"
     return f"is {abs(row.gain):.1f} points {'ahead of' if row.gain > 0 else 'behind'} {rival}"
 
 
@@ -196,7 +196,7 @@ fig.legend(handles, marks, loc="outside upper center", ncols=3, frameon=False)
 book.figure(
     fig,
     caption=f"""Each mark is a mean over the curve and the splits. An open circle is one policy,
-    trained for {counted(episodes, "episode")} with {short_trees} trees and tested with {trees}.""",
+    trained for {plural(episodes, "episode")} with {short_trees} trees and tested with {trees}.""",
     alt="For each data set, the gain over random of the shipped policy, of each short policy, and "
     "of margin sampling.",
 )
@@ -205,8 +205,8 @@ book.figure(
 short_gains = each.loc[everything, list(short)]
 short_gain = crossed_interval(gains[list(short)].groupby("seed").mean())
 book.say(f"""
-    Over all sets, the short policies gain {spanned(short_gains)} points on random, and the shipped
-    one {spelled(overall.gain["dqn"])}. Their mean is {spelled(*short_gain)}, with a 95% interval
+    Over all sets, the short policies gain {range_of(short_gains)} points on random, and the shipped
+    one {estimate(overall.gain["dqn"])}. Their mean is {estimate(*short_gain)}, with a 95% interval
     that covers the luck of both the split and the training. The shipped policy is ahead of
     {(short_gains < overall.gain["dqn"]).sum()} of the {trainings}, and `margin` is ahead of
     {(short_gains < overall.gain["margin"]).sum()} of them.
@@ -333,7 +333,7 @@ for claim, results in tested.items():
     verdicts[claim], spans = outcome(claim, main), []
     for name, own in main.groupby("dataset", sort=False):
         said, title = claims[claim][name], titles.get(name, name.title())
-        cells = [f"{spelled(r.gain, r.low, r.high, 2)}: {r.result}" for r in own.itertuples()]
+        cells = [f"{estimate(r.gain, r.low, r.high, 2)}: {r.result}" for r in own.itertuples()]
         shown = own.assign(cell=cells).pivot(index="against", columns="policy", values="cell")
         book.table(
             shown.loc[baselines].rename_axis(index=None, columns=None),
@@ -345,7 +345,7 @@ for claim, results in tested.items():
         ]
         book.say(f"So on {title}, *{said}* {'; it '.join(parts)}.")
         gain = own.gain[own.policy == "shipped"]
-        spans.append(f"{title} {spanned(gain)}")
+        spans.append(f"{title} {range_of(gain)}")
     ours = "Its sets were not run."
     if spans:
         alone, others = (outcome(claim, main[main.policy == kind]) for kind in ["shipped", "short"])
@@ -462,7 +462,7 @@ fig.legend(loc="outside upper center", ncols=4, frameon=False)
 book.figure(
     fig,
     caption=f"""What `dqn` asks for and gets: medians over every step of
-    {counted(traced_seeds, "split")}. The number of classes is in brackets. On the right, nearer
+    {plural(traced_seeds, "split")}. The number of classes is in brackets. On the right, nearer
     means a smaller margin: `margin` would score 0, and `random` about 50.""",
     alt="For each data set, the range of u in the pool, with the u asked for and the u picked; and "
     "the share of the pool that has a smaller margin than the picked row.",
@@ -566,7 +566,7 @@ else:
 book.answer(
     f"""Averaged over the learning curve, `dqn` {standing(overall.loc["dqn"], "random sampling")}
     and {standing(to_margin.loc[everything], "margin sampling")}. Shorter trainings from other seeds
-    gain {spanned(short_gains)} points on random. The verdict is **{verdicts["T3"]}** for the
+    gain {range_of(short_gains)} points on random. The verdict is **{verdicts["T3"]}** for the
     paper's win on Google and Tripadvisor, and **{verdicts["T4"]}** for its other four sets.""",
     seeds,
 )
