@@ -60,6 +60,27 @@ def test_the_direction_of_a_difference(low, high, plain, with_margin):
 
 
 @pytest.mark.parametrize(
+    ("low", "high", "changed", "expected"),
+    [
+        (2, 3, [82, 83], "better"),
+        (2, 3, [80.5, 85], OPEN),
+        (-1, 6, [82, 83], OPEN),
+        (-3, -2, [77, 78], "worse"),
+        (-3, -2, [75, 79.5], OPEN),
+        (-6, 1, [77, 78], OPEN),
+        (-0.5, 0.5, [79.5, 80.5], "comparable"),
+        (-0.5, 0.5, [79, 81], OPEN),
+        (-0.5, 1, [79.5, 80.5], OPEN),
+        (2, 3, [82], OPEN),
+        (nan, nan, [80, 80], OPEN),
+    ],
+)
+def test_an_ablation_must_clear_the_luck_of_training(low, high, changed, expected):
+    assert book.ablation_direction((0, low, high), changed, [79.5, 80.5]) == expected
+    assert book.ablation_direction((0, low, high), changed, [80]) == OPEN
+
+
+@pytest.mark.parametrize(
     ("low", "high", "expected"),
     [(13, 20, H), (1, 12, H), (1, 11.9, F), (-3, -1, F), (0, 12, OPEN), (nan, nan, OPEN)],
 )

@@ -7,6 +7,7 @@ from fbal.book.policies import stored_policies
 from fbal.book.short_trainings import short_job, short_policies
 from fbal.book.store import Store
 from fbal.book.verdicts import (
+    ablation_direction,
     agreed,
     all_of,
     any_of,
@@ -21,6 +22,7 @@ from fbal.book.wording import estimate, literal, plural, range_of
 
 __all__ = [
     "Store",
+    "ablation_direction",
     "agreed",
     "all_of",
     "answer",

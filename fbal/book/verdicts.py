@@ -5,7 +5,7 @@ and `agreed` combine findings, and `roll_up` turns those of a claim into its *ou
 is (mean, low, high). Without bounds, as from one seed, it settles nothing.
 """
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Literal, get_args
 
 from fbal.lab.statistics import binomial_interval
@@ -62,6 +62,38 @@ def direction(gain: Iterable[float], margin: float = 0.0) -> Direction:
     if high < 0:
         return "worse"
     return "comparable" if low > -margin and high < margin else "open"
+
+
+def ablation_direction(
+    gain: Iterable[float], changed: Collection[float], usual: Collection[float]
+) -> Direction:
+    """Say what a change to the training does, from a few policies with it and a few without.
+
+    An interval over splits leaves out the luck of training. So "better" or "worse" also needs every
+    changed policy to lie beyond every usual one. "comparable" needs the interval, and every changed
+    policy, within one point of the usual policies' mean.
+
+    Parameters
+    ----------
+    gain : (mean, low, high)
+        The changed policies' lead over the usual ones, in points.
+    changed, usual : collection of float
+        Each policy's mean score, in points. With fewer than two of a kind, the result is open.
+
+    Returns
+    -------
+    {"better", "worse", "comparable", "open"}
+    """
+    if min(len(changed), len(usual)) < 2:
+        return "open"
+    _, low, high = gain
+    if low > 0 and min(changed) > max(usual):
+        return "better"
+    if high < 0 and max(changed) < min(usual):
+        return "worse"
+    usual_mean = sum(usual) / len(usual)
+    differences = [low, high, *(score - usual_mean for score in changed)]
+    return "comparable" if all(abs(each) < NEGLIGIBLE for each in differences) else "open"
 
 
 def judge(gain: Iterable[float], claimed: Direction, margin: float = NEGLIGIBLE) -> Finding:
