@@ -58,7 +58,9 @@ def test_an_interval_chart_has_a_dot_and_a_bar_a_row(axes, as_table):
 
 def test_series_share_rows_and_a_legend(axes):
     book.dot_chart(axes, {"a": [1, 2], "b": 3}, "red", hollow=True, label="short")
-    book.dot_chart(axes, pd.Series({"a": 5, "b": 6}), "blue", label="shipped", reference=None)
+    book.dot_chart(
+        axes, pd.Series({"a": 5, "b": 6}), "blue", marker="|", label="shipped", reference=None
+    )
     book.legend(axes.figure)
     drawn = np.vstack([dots.get_offsets() for dots in axes.collections])
     assert drawn.tolist() == [[1, 0], [2, 0], [3, 1], [5, 0], [6, 1]]

@@ -144,7 +144,7 @@ def dot_chart(
             marker=marker,
             s=DOT_AREA,
             facecolor="none" if hollow else palette[name],
-            edgecolor=palette[name],
+            edgecolor=palette[name] if hollow else None,
             linewidth=1,
             label=label,
             legend=False,
