@@ -1,5 +1,7 @@
 """Files as people save them: the clean file's table, or an error that names the cause."""
 
+import ast
+import re
 from datetime import datetime
 
 import numpy as np
@@ -8,7 +10,8 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 import fbal
-from fbal.tables import TableNote, checks
+from fbal.tables import TableNote, checks, grid
+from fbal.tables.reading import read_source
 
 CLEAN = """\
 id,place,mass,seen,wild,species
@@ -58,6 +61,12 @@ FORMS = {
     "blank rows": CLEAN.replace("\n012", "\n\n  \n012") + ",,,,,\n\n",
     "title": "Field notes, 2024\n\n" + CLEAN,
     "padded title": "Field notes;;;;;\n;;;;;\n" + EUROPEAN,
+    "comment as wide as the header": "# a, b, c, d, e, f\n" + CLEAN,
+    "wide title": "Notes, by us, of May, in Spain\n\n" + CLEAN,
+    "header repeated": CLEAN.replace("013,", CLEAN.splitlines()[0] + "\n013,"),
+    "empty label left off": CLEAN.replace("False,\n", "False\n"),
+    "no final line end": CLEAN.rstrip(),
+    "quotes after spaces": re.sub(r"[^,\n]+", r'"\g<0>"', CLEAN).replace(",", ", "),
     "separator hint": "sep=;\n" + EUROPEAN,
     "padding": CLEAN.replace("Málaga", "Málaga\0\0"),
     "spaces": CLEAN.replace(",", " , "),
@@ -130,7 +139,15 @@ def column(*values, separator=";"):
         (["0,234", "2,500"], {}, [0.234, 2.5]),
         (["12%", "7.5%"], {}, [12, 7.5]),
         (["3 kg", "4.5 kg"], {}, [3, 4.5]),
-        (["3 kg", "4 lb"], {}, ["3 kg", "4 lb"]),
+        (["1 Yes", "2 No"], {}, ["1 Yes", "2 No"]),
+        (["1.5", "inf", "-Inf"], {}, [1.5, np.inf, -np.inf]),
+        (["1,5", "Infinity"], {}, [1.5, np.inf]),
+        (["inf", "INF"], {}, ["inf", "INF"]),
+        (["1.5", "1.50", "1.1", "1.10"], {}, [1.5, 1.5, 1.1, 1.1]),
+        (["1"] * 400 + ["007"], {}, ["1"] * 400 + ["007"]),
+        (["1"] * 400 + ["0x1F"], {}, ["1"] * 400 + ["0x1F"]),
+        (["1"] * 400 + ["2,5"], {}, [1] * 400 + [2.5]),
+        (["2,5"] * 400 + ["1.234"], {}, [2.5] * 400 + [1234]),
         (["1e-300", "2"], {}, [1e-300, 2]),
         (["0.1234567890123456789", "2"], {}, [0.1234567890123456789, 2]),
         (
@@ -172,20 +189,28 @@ def test_other_columns_settle_a_decimal_mark(read):
         ('a,b\n1.234,"1,5"\n', "could be thousands"),
         (column("2024-13-01"), "'2024-13-01' in row 2, column 'a', is not a date"),
         (column("1.5", "2.5", "3,5"), "'3,5' in row 4"),
-        (column(*range(9), "about 3"), "'about 3' in row 11, column 'a'.*missing=.*text="),
+        (column(*range(9), "about 3"), "'about 3' in row 11, column 'a'.*text=.*missing="),
         (column("kg", *range(9)), "'kg' in row 2"),
-        (column(*range(9), "inf"), "'inf' in row 11"),
+        (column("2 m", "30 mm"), "'30 mm' in row 3, column 'a', has another unit than '2 m'"),
+        (column("3 kg", "4 lb"), "another unit"),
+        (column("$3", "€4"), "another unit"),
+        (column("50%", "0.4"), "another unit"),
+        (column("How tasty?", "QID1", *[1, 2] * 9), "'How tasty.' in row 2.*second header"),
         (column("01/02/2024", "03/04/2024"), "'01/02/2024' in row 2.*dayfirst="),
         (column("31/01/2024", "01/31/2024"), "'01/31/2024' in row 3.*other way round"),
         (column("2024-02-30"), "'2024-02-30' in row 2, column 'a', is not a date"),
         (column(*(f"2024-01-0{day}" for day in range(1, 9)), "soon"), "'soon' in row 10"),
         ("a,b,a\n1,2,3\n", "More than one column is called 'a'"),
-        ("a,b,\n1,2,3\n", "Column 3 has no name"),
+        ("a,b\n1,2,3\n", "Row 2 has 3 cells"),
         ("a,b,c\n1,2,3\n1,2,3,4\n", "Row 3 has 4 cells"),
-        ("a,b,c\n1,2,3\n1,3\n", "Row 3 has 2 cells"),
+        ("a,b,y\nred,big,yes\nred,yes\n", "Row 3 has 2 cells"),
+        ("a,b,c,y\n1,2,3,p\n1,2", "Row 3 has 2 cells"),
+        ("a,b,y\nx,2,p\nSource: us\nSee also\n", "Row 3 has 1 cells.*if it is a note"),
+        ('a\tb\ty\n1\t"Hi\tp\n2\tok\tq\n3\t"Bye\tp\n', "quote is out of place in row 2"),
         ('a,b\n1,"open\n2,x\n', "quote is out of place"),
         ("5.1,3.5,setosa\n4.9,3.0,virginica\n", "Row 1 looks like data.*header=1"),
-        ("a,b\nx,y\na,b\nx,z\n", "comes again below"),
+        ("red,yes\nred,no\nblue,yes\n", "Row 1 looks like data"),
+        ("# made by logger, v2\na,b\nx,y\n", "Row 1 looks like data or a comment"),
         ("a,b\nx,1\ny,2\nTotal,3\n", "Row 4 is a row of totals"),
         ("a,b\n", "no rows below its header"),
         ("", "empty"),
@@ -227,7 +252,7 @@ def test_a_table_that_pandas_wrote_comes_back(read):
 
 
 def test_a_long_file_with_repeats_comes_back_and_a_late_fault_has_its_row(read):
-    rng, n_rows = np.random.default_rng(0), 20_100  # more than are converted at once
+    rng, n_rows = np.random.default_rng(0), 20_100
     table = pd.DataFrame({"a": rng.normal(size=n_rows).round(2), "b": rng.integers(9, size=n_rows)})
     table["c"] = rng.choice(["x", "y", None], n_rows)
     content = "Title\n" + table.to_csv(index=False)
@@ -238,8 +263,103 @@ def test_a_long_file_with_repeats_comes_back_and_a_late_fault_has_its_row(read):
         read(content + "1,1,x,x\n")
 
 
-@pytest.mark.parametrize("what", ["bytes", "rows", "columns", "cells"])
+@pytest.mark.parametrize("what", ["rows", "columns", "cells"])
 def test_a_file_past_a_limit_is_refused(read, monkeypatch, what):
     monkeypatch.setitem(checks.LIMITS, what, 3)
     with pytest.raises(ValueError, match=f"at most 3 {what}"):
         read(CLEAN)
+
+
+@pytest.mark.parametrize(
+    ("form", "suffix"), [("CSV file", "csv"), ("workbook", "xlsx"), ("Parquet file", "parquet")]
+)
+def test_a_file_of_too_many_bytes_is_refused(tmp_path, monkeypatch, form, suffix):
+    path = tmp_path / f"table.{suffix}"
+    getattr(TABLE, "to_excel" if suffix == "xlsx" else f"to_{suffix}")(path)
+    monkeypatch.setitem(grid.MAX_MEGABYTES, form, 0.0001)
+    with pytest.raises(ValueError, match=f"reads a {form} of at most"):
+        fbal.read_table(path)
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        ("a,,y\n1,x,p\n2,,q\n", {"a": [1, 2], "unnamed 2": ["x", None], "y": ["p", "q"]}),
+        ("a,y,\n1,p,x\n", {"a": [1], "y": ["p"], "unnamed 3": ["x"]}),
+        ("a,b,y\n1,2,4\n3,4\n", {"a": [1, 3], "b": [2, 4], "y": [4, None]}),
+        ("a,b,y,z\n1,2\n3,4\n", {"a": [1, 3], "b": [2, 4], "y": [None] * 2, "z": [None] * 2}),
+        ('a\tb\n1\t"Hi" he said\n2\t5" disk\n', {"a": [1, 2], "b": ["Hi he said", '5" disk']}),
+        ("# made by logger, v2\na,b\n1,x\n", {"a": [1], "b": ["x"]}),
+        ("# a,b\n1,x\n", {"# a": [1], "b": ["x"]}),
+        ("#,b\n1,x\n", {"#": [1], "b": ["x"]}),
+        ("a,b\n\nx,NA\ny,2\n", {"a": ["x", "y"], "b": [None, 2]}),
+        ("Site:,Lyon\nDay:,3\na,b,c\n1,2,x\n", {"a": [1], "b": [2], "c": ["x"]}),
+        ("review text\ngood\nnot good\n", {"review text": ["good", "not good"]}),
+    ],
+)
+def test_an_untidy_file(read, content, expected):
+    assert cells(read(content)) == expected
+
+
+def advice(read, content, keyword):
+    """The first value that the error proposes for a keyword."""
+    with pytest.raises(ValueError, match=f"{keyword}=") as error:
+        read(content)
+    value = re.search(rf"""{keyword}=(\[.*?]|'.*?'|".*?"|\w+)""", str(error.value))[1]
+    return {keyword: ast.literal_eval(value)}
+
+
+@pytest.mark.parametrize(
+    ("content", "keyword", "expected"),
+    [
+        (column("1.234", "12"), "decimal", [1.234, 12]),
+        (column("1.1", "1.2", "1.10"), "decimal", [1.1, 1.2, 1.1]),
+        (column("1.1", "1.2", "1.10"), "text", ["1.1", "1.2", "1.10"]),
+        (column("01/02/2024"), "dayfirst", [datetime(2024, 2, 1)]),
+        (column("2 m", "30 mm"), "text", ["2 m", "30 mm"]),
+        (column("none", *[1, 2] * 9), "text", ["none", *["1", "2"] * 9]),
+        (column(*range(9), "lost"), "missing", [*range(9), None]),
+        (column("EU", "NA", ""), "missing", ["EU", "NA", None]),
+        ("2023,2024\n1,2\n", "header", [1]),
+        ("a|b\n1|x\n", "separator", [1]),
+        ("a b\n1 x\n", "separator", [1]),
+    ],
+)
+def test_following_an_errors_advice_gives_the_table(read, content, keyword, expected):
+    table = read(content, **advice(read, content, keyword))
+    assert next(iter(cells(table).values())) == expected
+
+
+def test_advice_on_a_missing_word_keeps_the_usual_ones(read):
+    content = "a,y\n" + "".join(f"{number},NA\n" for number in range(9)) + "lost,p\n"
+    assert read(content, **advice(read, content, "missing")).y.dropna().tolist() == ["p"]
+
+
+def test_one_column_with_spaces_can_be_kept_whole(read):
+    content = "review text\nvery good\nnot good\n"
+    with pytest.raises(ValueError, match='separator="," to keep it whole'):
+        read(content)
+    assert read(content, separator=",").shape == (2, 1)
+
+
+def test_a_wrong_encoding_is_named(read):
+    with pytest.raises(ValueError, match="not text in latin-99"):
+        read(CLEAN, encoding="latin-99")
+
+
+def test_the_source_has_its_sheet_and_its_cells_as_written(tmp_path):
+    pd.DataFrame({"a": ["1,50"], "b": ["NA"]}).to_excel(tmp_path / "book.xlsx", index=False)
+    source = read_source(tmp_path / "book.xlsx")
+    assert source.sheet == "Sheet1"
+    assert source.cells.to_dict("index") == {2: {"a": "1,50", "b": "NA"}}
+
+
+def test_any_text_that_pandas_wrote_comes_back(read):
+    rng = np.random.default_rng(0)
+    letters = rng.choice(
+        list('ab ,;\t"\n'), (600, 6), p=[0.3, 0.1, 0.15, 0.1, 0.05, 0.05, 0.15, 0.1]
+    )
+    texts = np.array([f"x{''.join(cell)}".strip() for cell in letters]).reshape(-1, 3)
+    table = pd.DataFrame(texts, columns=list("abc"))
+    for separator in ",;\t":
+        assert cells(read(table.to_csv(index=False, sep=separator))) == cells(table)

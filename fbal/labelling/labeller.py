@@ -12,8 +12,9 @@ from fbal.labelling.sheets import read_batch, write_batch
 from fbal.labelling.suggest import suggest
 from fbal.tables.answers import Answer, Answers
 from fbal.tables.checks import TableNote, listed, positions
-from fbal.tables.columns import MISSING, as_text, parse_numbers
+from fbal.tables.columns import MISSING, as_text
 from fbal.tables.labels import Labels, read_labels
+from fbal.tables.numbers import parse_numbers
 from fbal.tables.reading import read_table
 from fbal.validation import check_count
 

@@ -1,141 +1,144 @@
-"""A CSV file or a workbook as cells of text under a header, indexed by the file's row numbers."""
+"""A grid's table: cells of text under their header, indexed by the file's row numbers."""
 
-import csv
-import io
 import re
-import unicodedata
-import warnings
-from collections.abc import Iterable
-from itertools import islice
+from itertools import dropwhile
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from fbal.tables.checks import TableNote, check_size, check_table
+from fbal.tables.checks import check_table
+from fbal.tables.grid import TOP_ROWS, Grid, read_grid
 
-WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
-# A table holds too few words to tell one code page from another.
-ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "cp1252")
+NUMBER_LIKE = re.compile(r"[-+]?[\d.,]*\d[.,]?")
+TOTAL = re.compile(r"(grand )?totals?:?|sum:?", re.IGNORECASE)
 
 
 def read_cells(
-    path: Path,
-    encoding: str | None = None,
-    sheet: str | None = None,
-    header: int | None = None,
-    separator: str | None = None,
+    path: Path, *, header: int | None = None, separator: str | None = None
 ) -> tuple[pd.DataFrame, bool]:
     """The cells, and whether this form of file writes a decimal point as a rule."""
-    if path.suffix.lower() in WORKBOOKS:
-        return _under_header(_workbook(path, sheet), header), True
-    grid, separator = _delimited(path, encoding, separator)
-    return _under_header(grid, header), separator == ","
+    grid = read_grid(path, None, None, separator)
+    return under_header(grid, header), grid.decimal_point
 
 
-def _delimited(path: Path, encoding: str | None, separator: str | None) -> tuple[pd.DataFrame, str]:
-    import chardet  # these two are slow to import
-    import clevercsv
+def under_header(grid: Grid, header: int | None) -> pd.DataFrame:
+    """The rows below the header, without blank rows, blank columns or copies of the header."""
+    filled = np.array([pc.binary_length(column).to_numpy() > 0 for column in grid.columns])
+    if not filled.any():
+        raise ValueError("It is empty.")
+    rows = np.flatnonzero(filled.any(axis=0))
+    if header is not None and header - 1 not in rows:
+        raise ValueError(f"Row {header} is empty or absent.")
+    top = _find_header(grid, rows[:TOP_ROWS]) if header is None else header - 1
 
-    content = path.read_bytes()
-    guess = chardet.detect(content, max_bytes=len(content) + 1, include_encodings=ENCODINGS)
-    codec = encoding or guess["encoding"] or "utf-8"
-    try:
-        text = unicodedata.normalize("NFC", content.decode(codec)).removeprefix("\ufeff")
-        text = text.replace("\0", "")  # padding, from a fixed-width export
-    except UnicodeDecodeError as error:
-        raise ValueError(f"It is not text ({error}). Save it as CSV, or pass encoding=.") from None
-    if not (encoding or text.isascii() or codec.lower().startswith("utf")):
-        note = f"{path.name} is not UTF-8, and was read as {codec}. If letters look wrong, pass "
-        warnings.warn(note + "encoding=.", TableNote, stacklevel=5)
-    if separator is None:
-        sample = "".join(islice(io.StringIO(text[:100_000], newline=None), 50))
-        dialect = clevercsv.Detector().detect(sample, delimiters=list(",;\t"))
-        separator = (dialect and dialect.delimiter) or ","
-    csv.field_size_limit(2**31 - 1)
-    lines = io.TextIOWrapper(io.BytesIO(text.encode()), "utf-8")  # a quarter of a StringIO's size
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
-    parts, n_rows = [pd.DataFrame()], 0
-    try:
-        while len(part := _grid(islice(reader, 20_000), n_rows)):
-            n_rows += len(part)
-            parts.append(part)
-    except csv.Error as error:
-        raise ValueError(f"A quote is out of place by line {reader.line_num}: {error}.") from None
-    return pd.concat(parts, ignore_index=True), separator
+    names = _row(grid, top)
+    rows = np.setdiff1d(rows[rows > top], _copies(grid, names), assume_unique=True)
+    if not len(rows):
+        raise ValueError(f"It has no rows below its header, which is row {top + 1}.")
+    used = np.flatnonzero(filled[:, top:].any(axis=1))
+    _check_lengths(grid, filled, top, rows, width=used[-1] + 1)
+
+    columns = [pd.array(_take(grid.columns[place], rows), "string[pyarrow]") for place in used]
+    cells = pd.DataFrame(dict(enumerate(columns)), index=rows + 1, copy=False)
+    # pandas and R write a first column of row numbers with no name.
+    unnamed = ["unnamed", *(f"unnamed {place + 1}" for place in used[1:])]
+    cells.columns = [names[place] or other for place, other in zip(used, unnamed, strict=True)]
+    if header is None:
+        _check_header_is_no_data(cells, top)
+    _check_no_totals(cells.iloc[:, 0])
+    check_table(cells)
+    return cells
 
 
-def _grid(rows: Iterable[list[str]], n_above: int) -> pd.DataFrame:
-    """Rows of any lengths, as columns. One flat list is far quicker to convert than many."""
-    cells, ends = list[str](), [0]
-    for row in rows:
-        cells += row
-        ends.append(len(cells))
-    flat, starts, widths = pd.array(cells, "string"), np.array(ends[:-1]), np.diff(ends)
-    check_size(n_above + len(widths) - 1, width := widths.max(initial=0))
-    places = (np.where(column < widths, starts + column, -1) for column in range(width))
-    columns = dict(enumerate(flat.take(own, allow_fill=True) for own in places))
-    return pd.DataFrame(columns, range(len(widths)), copy=False)
+def _find_header(grid: Grid, rows: np.ndarray) -> int:
+    """The first row that is over half as full as the fullest, unless it is a title."""
+    cells = np.array([column.take(rows).to_pylist() for column in grid.columns], dtype=object).T
+    filled = cells != ""
+    counts = filled.sum(axis=1)
+    ends = filled.cumsum(axis=1).argmax(axis=1)
+    full = np.flatnonzero(counts > counts.max() / 2)
+
+    def may_be_title(place: int) -> bool:
+        is_comment, blank_below = cells[place, 0].startswith("#"), rows[place] + 1 not in rows
+        return is_comment or blank_below or ends[place] < ends.max()
+
+    # A title can be as full as a header. The row after it then has words above the numbers.
+    after_titles = next(dropwhile(may_be_title, full.tolist()), full[0])
+    if after_titles != full[0] and _has_words_above_numbers(cells[after_titles:]):
+        return rows[after_titles]
+    return rows[full[0]]
 
 
-def _workbook(path: Path, sheet: str | None) -> pd.DataFrame:
-    from python_calamine import CalamineError
-
-    try:
-        sheets = pd.read_excel(
-            path, sheet_name=None, header=None, dtype=object, na_filter=False, engine="calamine"
-        )
-    except CalamineError as error:
-        raise ValueError(f"It is not a workbook that can be opened ({error}).") from None
-    tables = [name for name, grid in sheets.items() if grid.shape[1] > 1] or list(sheets)[:1]
-    if sheet not in sheets and (sheet is not None or len(tables) != 1):
-        raise ValueError(f"Choose one of its sheets with sheet=: {', '.join(map(repr, sheets))}.")
-    grid = sheets[sheet or tables[0]]
-    check_size(*grid.shape)
-    return grid.map(_cell_text).astype("string").fillna("")
+def _has_words_above_numbers(cells: np.ndarray) -> bool:
+    """The first row holds a name and no number, and that name's column is otherwise numbers."""
+    numbers = np.vectorize(lambda cell: bool(NUMBER_LIKE.fullmatch(cell)))(cells)
+    number_columns = numbers[1:].any(axis=0) & (numbers[1:] | (cells[1:] == "")).all(axis=0)
+    words = [re.match(r"(?i)(?!(n/?a|nan|null|inf)$)[^\W\d]", cell) for cell in cells[0]]
+    return not numbers[0].any() and any(map(all, zip(words, number_columns, strict=True)))
 
 
-def _cell_text(cell: Any) -> str | None:
-    text = None if pd.isna(cell) else unicodedata.normalize("NFC", str(cell))
-    # A stored number is not ambiguous, but 1.234 as text would be.
-    return f"{text}0" if isinstance(cell, float) and text and text[-4:-3] == "." else text
+def _copies(grid: Grid, names: list[str]) -> np.ndarray:
+    """The rows that repeat the header, as when files are joined end to end."""
+    rows = np.flatnonzero(pc.equal(grid.columns[0], names[0]))
+    for column, name in zip(grid.columns[1:], names[1:], strict=True):
+        if len(rows) > 1:
+            rows = rows[np.flatnonzero(pc.equal(column.take(rows), name))]
+    return rows if len(names) > 1 else rows[:0]  # a lone name may well be a value too
 
 
-def _under_header(grid: pd.DataFrame, header: int | None) -> pd.DataFrame:
-    """`grid` is missing where a row ends early, and "" where a cell is empty."""
-    grid = grid.set_axis(grid.index + 1).apply(lambda column: column.astype("string").str.strip())
-    filled = grid.fillna("").ne("").astype(bool)
-    counts = filled.sum(axis=1).loc[lambda count: count > 0]
-    if counts.empty or (header is not None and header not in counts.index):
-        raise ValueError("It is empty." if counts.empty else f"Row {header} is empty or absent.")
-    top = header or (counts.head(50) > counts.head(50).max() / 2).idxmax()  # below any title
-    names, rows = grid.loc[top], counts.index[counts.index > top]
-    used = filled.loc[top] | filled.loc[rows].any()
-    names, body = names[used], grid.loc[rows, used]
-    if body.empty:
-        raise ValueError(f"It has no rows below its header, which is row {top}.")
-    if len(uneven := rows[body.notna().sum(axis=1) != names.notna().sum()]):
+def _check_lengths(grid: Grid, filled: np.ndarray, top: int, rows: np.ndarray, width: int) -> None:
+    """A row may leave off empty cells at its end. Any other difference shifts or loses cells."""
+    n_names, lengths = min(grid.lengths[top], width), grid.lengths[rows]
+    too_long = np.any(filled[n_names:, rows], axis=0)
+    # A note below the table, or a row that was cut off, ends where no other row does.
+    is_rare = np.bincount(lengths)[lengths] == 1
+    cut_off = (lengths < n_names - 1) & (is_rare | (lengths == 1))
+    # If the short rows end in values that only the last column holds, they lack an earlier cell.
+    shifted = lengths == n_names - 1
+    if shifted.any():
+        before_last, last = grid.columns[n_names - 2], grid.columns[n_names - 1]
+        endings, others = before_last.take(rows[shifted]), before_last.take(rows[~shifted])
+        in_last, in_own = (set(column.unique().to_pylist()) for column in (last, others))
+        words = {cell for cell in in_last - in_own if cell and not NUMBER_LIKE.fullmatch(cell)}
+        shifted &= set(endings.unique().to_pylist()) <= words
+    if len(wrong := rows[too_long | cut_off | shifted]):
         raise ValueError(
-            f"Row {uneven[0]} has {grid.loc[uneven[0]].count()} cells, but the header in row {top} "
-            f"has {grid.loc[top].count()}. Give each row every cell, and quote separators."
+            f"Row {wrong[0] + 1} has {grid.lengths[wrong[0]]} cells, but the header in row "
+            f"{top + 1} has {grid.lengths[top]}. Give the row one cell for each name, with quotes "
+            "around any that holds a separator, or delete it if it is a note."
         )
-    if len(names) == 1:
-        raise ValueError("It has one column. Pass separator= if its cells are run together.")
-    names.iloc[0] = names.iloc[0] or "unnamed"  # a row number, as pandas and R write it
-    fix = "If the names are in another row, pass header= with its number."
-    if (names == "").any():
-        raise ValueError(f"Column {(names == '').idxmax() + 1} has no name in row {top}. {fix}")
-    like_data = names.str.fullmatch(r"[-+]?[\d.,]+") | body.head(1000).eq(names).any()
-    if header is None and like_data.mean() > 0.5:
+
+
+def _check_header_is_no_data(cells: pd.DataFrame, top: int) -> None:
+    first_rows = cells.head(TOP_ROWS).to_numpy(object)
+    like_data = [
+        name.startswith("unnamed ") or bool(NUMBER_LIKE.fullmatch(name)) or name in column
+        for name, column in zip(cells.columns, first_rows.T, strict=True)
+    ]
+    is_comment = cells.columns[0].startswith("# ") and not any(
+        map(NUMBER_LIKE.fullmatch, first_rows[0])
+    )
+    if is_comment or (len(like_data) > 1 and np.mean(like_data) > 0.5):
         raise ValueError(
-            f"Row {top} looks like data, or comes again below. Give the table one row of column "
-            f"names; if this is it, pass header={top}. If cells are cut wrongly, pass separator=."
+            f"Row {top + 1} looks like data or a comment, not column names. Add a row of names, or "
+            f"pass their row's number, as in header={top + 1}. If cells are cut wrongly, pass "
+            "separator=."
         )
-    first = body.iloc[:, 0]
-    total = re.fullmatch(r"(grand )?totals?:?|sum:?", first.iloc[-1], re.IGNORECASE)
-    if total and (first == total[0]).sum() == 1:
-        raise ValueError(f"Row {rows[-1]} is a row of totals. Delete it.")
-    body.columns = names.tolist()
-    check_table(body)
-    return body
+
+
+def _check_no_totals(first_column: pd.Series) -> None:
+    last = first_column.iloc[-1]
+    if TOTAL.fullmatch(last) and (first_column == last).sum() == 1:
+        raise ValueError(f"Row {first_column.index[-1]} is a row of totals. Delete it.")
+
+
+def _row(grid: Grid, row: int) -> list[str]:
+    return [column[row].as_py() for column in grid.columns]
+
+
+def _take(column: pa.Array, rows: np.ndarray) -> pa.Array:
+    is_one_run = rows[-1] - rows[0] == len(rows) - 1  # a slice copies nothing
+    return column.slice(rows[0], len(rows)) if is_one_run else column.take(rows)

@@ -15,7 +15,9 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from fbal.datasets.dataset import _encode
 from fbal.learners.forest.estimators import BaseForest
 from fbal.tables.checks import TableNote, check_table, listed
-from fbal.tables.columns import CODE, MISSING, YEAR_FIRST, as_text, distinct, spelt_alike
+from fbal.tables.columns import MISSING, as_text, distinct, spelt_alike
+from fbal.tables.dates import YEAR_FIRST
+from fbal.tables.numbers import CODE
 
 ID_NAME = re.compile(r"(?i:(^|[^a-z])(id|no|nr|number|index|key|row)\.?$|^unnamed)|[a-z]I[dD]$")
 TYPED = ("integer", "floating", "mixed-integer-float", "decimal", "boolean", "date", "timedelta")
