@@ -1,8 +1,5 @@
 """The shared charts draw the numbers that they are given, and leave the user's style alone."""
 
-import subprocess
-import sys
-
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
@@ -11,6 +8,7 @@ from matplotlib.colors import to_hex
 from scipy import stats
 
 import fbal
+from book.tools.execute import execute, outputs
 from fbal import book
 from fbal.lab import COLOURS, mean_curve
 
@@ -25,9 +23,28 @@ def axes():
         plt.close(figure)
 
 
-def test_importing_fbal_loads_no_plotting_library():
-    program = "import sys, fbal; print({'matplotlib', 'seaborn'} & set(sys.modules))"
-    assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "set()"
+NOTEBOOK = """\
+# %%
+import sys
+
+import pandas as pd
+
+import fbal
+
+print({"matplotlib", "seaborn"} & set(sys.modules))
+
+# %%
+runs = pd.DataFrame({"dataset": "a", "strategy": "b", "seed": 0, "acquired": [0, 1], "score": 1})
+fbal.plot(runs)
+"""
+
+
+@pytest.mark.filterwarnings("default")
+def test_plotting_libraries_load_on_demand_and_a_notebook_shows_the_plot_once(tmp_path):
+    (tmp_path / "plain.py").write_text(NOTEBOOK)
+    printed, shown = outputs(execute(tmp_path / "plain.py"))
+    assert printed.text.strip() == "set()"
+    assert "image/png" in shown.data
 
 
 def test_plot_has_the_style_and_leaves_no_trace():

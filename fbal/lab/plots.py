@@ -37,7 +37,7 @@ COLOURS = {
     "pacer": "#000000",
 }
 SPARE_COLOURS = ("#44AA99", "#AA4499", "#117733", "#661100", "#DDCC77", "#6699CC", "#EE3377")
-BAND_OPACITY = 0.14
+BAND_OPACITY = 0.13
 METRIC_NAMES = {"accuracy": "Accuracy", "roc_auc": "ROC AUC", "r2": "R²"}
 
 PANEL_COLUMNS = 2  # more would not be legible on a phone
