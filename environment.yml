@@ -12,20 +12,23 @@ dependencies:
   - ipywidgets>=7.7
   - joblib>=1.4
   - matplotlib-base>=3.9
-  - numba>=0.61
-  - numpy>=2
+  - numba>=0.61,<0.69
+  - numpy>=2.0.2
   - openpyxl>=3.1
   - pandas>=2.2
   - platformdirs>=4
   - pooch>=1.8
   - pyarrow>=17
   - python-calamine>=0.3
-  - pytorch-cpu>=2.4
+  - requests>=2.30
   - safetensors>=0.4
   - scikit-learn>=1.6
   - scipy>=1.15
   - seaborn-base>=0.13
   - tqdm>=4.66
+  - urllib3>=2
+  # Training
+  - pytorch-cpu>=2.4
   # The book
   - ipykernel>=6.29
   - jupyter-book>=1.0.4,<2

@@ -13,14 +13,20 @@ jobs:
     runs-on: ubuntu-latest
     timeout-minutes: 45
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
         with:
           python-version: "3.11"
           cache: pip
+      # PyPI's PyTorch for Linux brings gigabytes of CUDA. make keeps the build that it finds.
+      - name: Install the CPU build of PyTorch
+        run: |
+          python -m venv .venv
+          .venv/bin/pip install --no-deps --constraint constraints.txt \
+            --index-url https://download.pytorch.org/whl/cpu torch
       - run: .ci/run
       - run: make book
-      - uses: actions/upload-pages-artifact@v3
+      - uses: actions/upload-pages-artifact@v5
         with:
           path: _build/html
 
@@ -37,4 +43,4 @@ jobs:
       url: ${{ steps.deploy.outputs.page_url }}
     steps:
       - id: deploy
-        uses: actions/deploy-pages@v4
+        uses: actions/deploy-pages@v5
