@@ -21,9 +21,7 @@ from pathlib import Path
 import pandas as pd
 
 from fbal.datasets import catalog, entry
-from fbal.datasets.registry import FIRST_ROWS_OF, read
-
-SETS = Path(__file__).parent / "sets"
+from fbal.datasets.registry import FIRST_ROWS_OF, SETS, read
 
 # Names for files that have no header, or an unwieldy one. The rest become x1, x2, ..., label.
 COLUMNS = {

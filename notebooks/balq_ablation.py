@@ -7,8 +7,8 @@ from fbal import book
 book.answer()
 
 # %% tags=["parameters"]
-targets = None  # unseen two-class sets: a list of names, or None for the suite's twelve
-training_sets = None  # a list of names, or None for the paper's nine
+targets = None  # unseen two-class sets: a list of names, or None for ten of the suite
+training_sets = None  # a list of names, or None for the shipped policy's
 training_seeds = 5  # full-length policies: the shipped one, and others trained here
 episodes = 10128  # for each of those others
 short_episodes = 2128  # for each ablation: the warm-up, and a fifth of the rest
@@ -27,6 +27,7 @@ import fbal
 from fbal.book import estimate, plural
 from fbal.book.policies import stored_policies
 from fbal.book.store import Store
+from fbal.datasets import entry, is_withdrawn, withdrawn
 from fbal.datasets.splits import Split, hold_out
 from fbal.lab.plots import COLOURS
 from fbal.lab.statistics import crossed_interval, interval
@@ -40,16 +41,19 @@ book.check_parameters()
 book.check_counts(budget=budget, shuffles=shuffles, training_seeds=training_seeds)
 book.check_counts(2, repeats=repeats)
 book.check_counts(60, tuning_labels=tuning_labels)
+shipped = fbal.load_policy("balq")
 suite = fbal.catalog().query("group == 'suite' and classes == 2").index
-sets = as_list(training_sets or balq.ON, "training_sets")
-unseen = as_list(targets or suite.difference(balq.ON), "targets")
-book.check_sets(training_sets=sets, targets=unseen)
-if seen := sorted(set(unseen) & {*sets, *balq.ON, "mushroom"}):
+replacements = withdrawn().replacement.dropna()  # newer than the stored results
+training_sets = as_list(training_sets or shipped.settings["on"], "training_sets")
+unseen = as_list(targets or suite.difference([*shipped.settings["on"], *replacements]), "targets")
+book.check_sets(training_sets=training_sets, targets=unseen)
+sets = [name for name in training_sets if not is_withdrawn(name)]  # those that can still be played
+if seen := sorted(set(unseen) & {*training_sets, *shipped.settings["on"], "mushroom"}):
     raise ValueError(f"targets must leave out Mushroom and the training sets. Remove {seen}.")
 if len(sets) < 2:
     raise ValueError("Each training set is held out in turn, so training_sets needs two or more.")
 for name in (*sets, *unseen):  # refuse now, and not after the training
-    about = fbal.catalog().loc[name]  # the book builds with no download
+    about = entry(name)  # the book builds with no download
     rows = about.rows if about.source == "downloaded" else len(balq.prepare(fbal.load(name)).y)
     most = min(500, rows - min(1000, rows // 3) - tuning_labels * (name in unseen))
     if budget > most:
@@ -68,10 +72,18 @@ for name in (*sets, *unseen):  # refuse now, and not after the training
 # `balq` is the shipped one, and the others differ only in their training seed.
 
 # %%
-job = {"kind": "balq", "on": sets, "episodes": episodes}
+job = {"kind": "balq", "on": training_sets, "episodes": episodes}
 jobs = {f"balq {seed}": job | {"seed": seed} for seed in range(1, training_seeds)}
-policies = {"balq": fbal.load_policy("balq")}
+policies = {"balq": shipped}
 policies |= stored_policies(Store("balq_policies"), jobs, snapshots=False) if jobs else {}
+
+# %% tags=["remove-input"]
+book.say(f"""
+    **Which sets.** The shipped policy and the stored ones were trained on the paper's nine:
+    {", ".join(shipped.settings["on"])}. A policy that you train here leaves out any
+    [withdrawn set](../book/data.md#withdrawn-sets), and none is scored. The unseen sets, besides
+    Mushroom, are {", ".join(unseen)}.
+""")
 
 # %% [markdown]
 # ## Which rows does it pick?
@@ -160,7 +172,7 @@ def farthest_in_turn(view, n):
 changes = {"short": {}} | {f"no {name}": {"without": [name]} for name in DISTANCES}
 changes |= {"with score": {"see_score": True}, "raw distances": {"standardise": False}}
 changes |= {"k = 1": {"batch": 1}, "k = 10": {"batch": 10}}
-changes |= {f"all but {name}": {"on": [s for s in sets if s != name]} for name in sets}
+changes |= {f"all but {name}": {"on": [s for s in training_sets if s != name]} for name in sets}
 jobs = {name: job | {"episodes": short_episodes} | change for name, change in changes.items()}
 short = stored_policies(Store("balq_ablation_policies"), jobs, snapshots=False)
 
@@ -168,7 +180,7 @@ short = stored_policies(Store("balq_ablation_policies"), jobs, snapshots=False)
 # A run starts with no labels, and we average its AUC over the curve. A **gain** is that average
 # less random's on the same split, in points (hundredths of AUC).
 #
-# Each strategy plays Mushroom, and the two-class sets of [our benchmark suite](../book/data.md)
+# Each strategy plays Mushroom, and two-class sets of [our benchmark suite](../book/data.md)
 # that BALQ does not train on. On the suite, a pool has at most 500 rows.
 
 # %% tags=["hide-input"]
@@ -446,7 +458,7 @@ book.verdict(
     "B4",
     b4,
     paper="A conjecture: fine-tuning on the target domain would help.",
-    ours=f"""With its {tuning_labels} labels counted, tuning changes the AUC by
+    ours=f"""With its {tuning_labels} labels plural, tuning changes the AUC by
     {estimate(*paid, unit=" points")}; with them free, by {estimate(*free)}.""",
 )
 book.record(free=free, own=own, same=same)

@@ -14,7 +14,7 @@ folds = 10  # of each cross-validation
 shuffles = 5  # cross-validations, each with its own folds
 training_seeds = 5  # policies: the shipped one, and others trained here
 episodes = 10128  # for each of those others
-training_sets = None  # for those others: a list of names, or None for the paper's nine
+training_sets = None  # for those others: a list of names, or None for the shipped policy's
 trials = 200  # fresh episodes of each training set, to measure what training achieved
 goal = 0.98  # the AUC to reach
 scale_binary = False  # whether the classifier under test standardises columns of 0 and 1
@@ -28,6 +28,7 @@ import fbal
 from fbal.book import estimate, plural
 from fbal.book.policies import stored_policies
 from fbal.book.store import Store
+from fbal.datasets import is_withdrawn
 from fbal.datasets.splits import hold_out
 from fbal.lab.plots import COLOURS
 from fbal.lab.statistics import crossed_interval, interval
@@ -40,9 +41,11 @@ from fbal.validation import as_list
 book.check_parameters()
 book.check_counts(budget=budget, batch=batch, shuffles=shuffles, training_seeds=training_seeds)
 book.check_counts(2, folds=folds, trials=trials)
-book.check_sets(dataset=dataset, training_sets=training_sets or balq.ON)
-sets = as_list(training_sets or balq.ON, "training_sets")
-if dataset in {*sets, *balq.ON}:
+policy = fbal.load_policy("balq")
+training_sets = as_list(training_sets or policy.settings["on"], "training_sets")
+book.check_sets(dataset=dataset, training_sets=training_sets)
+sets = [name for name in training_sets if not is_withdrawn(name)]  # those that can still be played
+if dataset in {*training_sets, *policy.settings["on"]}:
     raise ValueError(f"BALQ trains on {dataset}. Choose a set that it has not seen.")
 if not 0.5 < goal <= 1:
     raise ValueError(f"goal is an AUC, above 0.5 and at most 1, not {goal}.")
@@ -76,7 +79,7 @@ if not 0.5 < goal <= 1:
 # Let the shipped policy buy 15 labels, starting from none.
 
 # %%
-data, policy = balq.prepare(fbal.load(dataset)), fbal.load_policy("balq")
+data = balq.prepare(fbal.load(dataset))
 protocol = {"learner": Logistic(scale_binary=scale_binary), "metric": "roc_auc"}
 split = hold_out(len(data.y), initial=0, test=len(data.y) // 10, rng=np.random.default_rng(0))
 steps = list(play(data, split, policy, 30, batch=3, **protocol))
@@ -161,10 +164,18 @@ book.figure(
 # One training can be lucky, so we train more policies that differ only in their seed.
 
 # %%
-job = {"kind": "balq", "on": sets, "episodes": episodes}
+job = {"kind": "balq", "on": training_sets, "episodes": episodes}
 jobs = {f"balq {seed}": job | {"seed": seed} for seed in range(1, training_seeds)}
 policies = {"balq": policy}
 policies |= stored_policies(Store("balq_policies"), jobs, snapshots=False) if jobs else {}
+
+# %% tags=["remove-input"]
+book.say(f"""
+    **Which sets.** The shipped policy and the stored ones were trained on the paper's nine:
+    {", ".join(policy.settings["on"])}. A policy that you train here leaves out any
+    [withdrawn set](../book/data.md#withdrawn-sets), and so do the tests on training sets below.
+    They use {", ".join(sets)}.
+""")
 
 # %%
 fig, axes = plt.subplots(figsize=(6.4, 2.5), layout="constrained")

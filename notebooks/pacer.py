@@ -7,9 +7,9 @@ from fbal import book
 book.answer()
 
 # %% tags=["parameters"]
-datasets = []  # to train and test on, in folds; empty means the 30 sets of the suite
+datasets = []  # to train and test on, in folds; empty means the suite
 final_sets = ["google", "tripadvisor", "wine-white", "wine-red", "car", "adult", "mushroom"]
-regression_sets = ["concrete", "airfoil", "ccpp", "compactiv", "fish-toxicity", "insurance"]
+regression_sets = ["concrete", "airfoil", "ccpp", "fish-toxicity", "insurance"]
 budget = 100  # labels to buy, after ten random ones
 seeds = 30  # paired random splits
 trees = 500  # in the unpruned forest
@@ -35,6 +35,7 @@ import fbal
 from fbal.book import estimate, plural
 from fbal.book.policies import stored_policies
 from fbal.book.store import Store
+from fbal.datasets import entry, is_withdrawn, withdrawn
 from fbal.datasets.splits import hold_out
 from fbal.lab.plots import colours
 from fbal.lab.statistics import interval
@@ -45,14 +46,20 @@ book.check_parameters()
 # Thirty labels over 26 classes look like a mistake to scikit-learn, here and in the workers.
 warnings.filterwarnings("ignore", "The number of unique classes")
 os.environ["PYTHONWARNINGS"] = "ignore:The number of unique classes"
-suite = sorted(fbal.catalog().query("group == 'suite'").index)
-datasets = datasets or suite
-book.check_sets(datasets=datasets, final_sets=final_sets)
+# The stored policies were trained on the suite as it was before three sets were replaced.
+replaced = withdrawn().replacement.dropna()
+suite = set(fbal.catalog().query("group == 'suite'").index)
+training_suite = sorted(suite - set(replaced) | set(replaced.index))
+training_sets = datasets or training_suite
+book.check_sets(datasets=training_sets, final_sets=final_sets)
+datasets = [name for name in training_sets if not is_withdrawn(name)]
+training_folds = [training_sets[start::3] for start in range(3)]
+folds = [[name for name in fold if name in datasets] for fold in training_folds]
 book.check_sets("regression", regression_sets=regression_sets)
 book.check_counts(budget=budget, seeds=seeds, side_seeds=side_seeds, episodes=episodes)
-if len(datasets) < 3:
+if not all(folds):
     raise ValueError("datasets needs at least three sets, one for each fold.")
-if seen := set(final_sets) & {*suite, *datasets}:
+if seen := set(final_sets) & {*training_suite, *datasets}:
     raise ValueError(f"final_sets must be new to the policies, and {sorted(seen)} are not.")
 few_seeds = max(min(2, side_seeds), 2 * side_seeds // 5)
 
@@ -162,16 +169,25 @@ book.source(pacer.pick)
 # above zero. Intervals are over the splits, and hold together within each table.
 
 # %%
-folds = [datasets[start::3] for start in range(3)]
 short = {"episodes": -(-episodes // 2), "initial": 10, "pool": 1500}
 short |= {"learner": fbal.Forest(side_trees, max_depth=None)}
 recipes = {"pacer": {"episodes": episodes, "regression": 0.0}, "dqn": short, "lal": short}
 jobs = {
-    (kind, number): {"kind": kind, "on": [name for name in datasets if name not in fold]} | recipe
+    (kind, number): recipe | {"kind": kind, "on": [s for s in training_sets if s not in fold]}
     for kind, recipe in recipes.items()
-    for number, fold in enumerate(folds)
+    for number, fold in enumerate(training_folds)
 }
 policies = stored_policies(Store("pacer_policies"), jobs, snapshots=False)
+
+# %% tags=["remove-input"]
+if unscored := [name for name in training_sets if name not in datasets]:
+    book.say(f"""
+        **Which sets.** The shipped policy was trained on {len(shipped.settings["on"])} sets, and
+        the folds were drawn from {len(training_sets)}. Of those, {", ".join(unscored)} are
+        [withdrawn](../book/data.md#withdrawn-sets). The stored policies did learn from them, but
+        a policy that you train here does not. We score the other {len(datasets)} sets, and not
+        the replacements: {", ".join(replaced)}.
+    """)
 
 # %%
 store = Store("pacer")
@@ -234,15 +250,19 @@ def summary(tables):
 
 scores, last = means(runs), means(runs[runs.acquired == budget])
 
+
 # %%
-overall = runs.groupby(["strategy", "seed", "acquired"], sort=False, as_index=False).score.mean()
-overall = overall.assign(dataset=f"Mean of {len(datasets)} sets", metric="accuracy")
-fig = fbal.plot(overall, against="random")
+def plot_mean_gain(runs):
+    title = f"Mean of {plural(runs.dataset.nunique(), 'set')}"
+    mean = runs.groupby(["strategy", "seed", "acquired"], sort=False, as_index=False).score.mean()
+    return fbal.plot(mean.assign(dataset=title, metric="accuracy"), against="random")
+
+
 book.figure(
-    fig,
-    caption="The gain over random as labels are bought. Bands are 95% intervals over the splits.",
+    plot_mean_gain(runs),
+    caption="""The gain over random as labels are bought, on the sets that the design was tuned on.
+    Bands are 95% intervals over the splits.""",
     alt="Curves of the gain over random for pacer, herding, margin, dqn and lal.",
-    name="headline",
 )
 
 # %% [markdown]
@@ -370,6 +390,37 @@ book.say(f"""
     On the final sets, the leads of `pacer` are: {listed}.
     {f"So there it is not shown to beat {' or '.join(level)}." if level else ""}
     The ratio depends much on which sets are in a group, and its interval does not cover that.
+""")
+
+# %% [markdown]
+# ## Like for like with the first paper
+#
+# The gains above are not comparable with those of [the first paper's
+# experiment](uci_comparison.ipynb). That has a forest of depth 6, the whole pool, and up to 200
+# starting labels. So here is the shipped policy on that paper's sets, in that setting.
+
+# %%
+paper_sets = [name for name in final_sets if entry(name).group == "paper"] or final_sets
+paper_setting = {"budget": budget, "seeds": seeds, "learner": fbal.Forest(trees, max_depth=6)}
+paper_runs = fbal.compare(
+    paper_sets, ["random", "margin", "dqn", "pacer"], **paper_setting, store=Store("uci_comparison")
+)
+paper_scores = means(paper_runs)
+paper_gains = paper_scores.sub(paper_scores.random, axis=0).mean()
+paper_lead = lead(paper_scores, "pacer", "margin")
+
+# %% tags=["hide-input"]
+book.figure(
+    plot_mean_gain(paper_runs),
+    caption="""The gain over random in the first paper's setting, on sets that shaped no choice.
+    Bands are 95% intervals over the splits.""",
+    alt="Curves of the gain over random for pacer, margin and dqn, in the first paper's setting.",
+    name="headline",
+)
+book.say(f"""
+    Here `pacer` gains {estimate(paper_gains.pacer)} points, margin {estimate(paper_gains.margin)} and
+    `dqn` {estimate(paper_gains.dqn)}. The lead of `pacer` over margin is
+    {estimate(*paper_lead, digits=2)}.
 """)
 
 # %% [markdown]
@@ -653,24 +704,30 @@ if 5 in kept:
 lines = [(name, "met" if met else "not met", text) for name, (met, text) in targets.items()]
 lines = [["Target", "Outcome", "This run"], ["---"] * 3, *lines]
 book.say("\n".join(f"| {' | '.join(line)} |" for line in lines))
-lost = {name: estimate(*add, sign="") for name, add in adds.items()}
-multiples = f"""That is {factor:.2f} times margin's gain, and {ratio(final)[0]:.2f} times in the
-    final test on {plural(len(final_sets), "other set")}; we aimed for twice."""
+final_gains = final.sub(final.random, axis=0).mean()
+training_adds = adds["the network's training"]
+shown = [gap[1] > 0 for gap in (paper_lead, final_leads["margin"])]
 book.answer(
-    f"""{"Yes" if leads["margin"][1] > 0 else "These runs do not show it"}. On {len(datasets)} sets
-    that it was not trained on, `pacer` gains {estimate(gains.pacer)} accuracy points over random
-    sampling, against {estimate(gains.margin)} for margin and {estimate(gains.herding)} for the best
-    hand-made rule. {multiples if np.isfinite(factor * ratio(final)[0]) else ""} Without
-    its network's training it would lose {lost["the network's training"]} points, and
-    without the way that it spreads its labels {lost["the reach"]}.""",
+    f"""{["These runs do not show it", "In one setting of two", "Yes"][sum(shown)]}. On
+    {plural(len(paper_sets), "set")} in the first paper's setting, `pacer` gains
+    {estimate(paper_gains.pacer)} accuracy points over random sampling, margin sampling
+    {estimate(paper_gains.margin)} and that paper's network {estimate(paper_gains.dqn)}. With an
+    unpruned forest, on {plural(len(final_sets), "set")} that shaped no choice, it gains
+    {estimate(final_gains.pacer)} and margin {estimate(final_gains.margin)}. On
+    {len(datasets)} sets that its design was tuned on, it gains {estimate(gains.pacer)} and margin
+    {estimate(gains.margin)}. Its training adds {estimate(*training_adds, digits=2, unit=" points")},
+    and the way that it spreads its labels {estimate(*adds["the reach"], digits=2)}.""",
     seeds,
 )
 book.record(
-    pacer_gain=gains.pacer,
-    pacer_ratio=factor,
-    pacer_final_ratio=ratio(final)[0],
+    training_sets=len(shipped.settings["on"]),
+    training_adds=estimate(*training_adds, digits=2, unit=" points"),
+    paper_gain=paper_gains.pacer,
+    paper_lead=estimate(*paper_lead, digits=2, unit=" points"),
+    final_gain=final_gains.pacer,
+    final_margin_gain=final_gains.margin,
     gains=gains.to_dict(),
-    final_gains=final.sub(final.random, axis=0).mean().to_dict(),
+    final_gains=final_gains.to_dict(),
     regression={name: gap[0] for name, gap in regression.items()},
     adds={name: add[0] for name, add in adds.items()},
     refits={title: lead(settings[title], "pacer", "random")[0] for title in refits.model.unique()},
@@ -686,7 +743,7 @@ book.record(
 #
 # ```bash
 # # The shipped policy on other sets that it has not seen: about a minute
-# papermill notebooks/pacer.ipynb mine.ipynb -y "final_sets: [wdbc, waveform]"
+# papermill notebooks/pacer.ipynb mine.ipynb -y "final_sets: [wdbc, synthetic-1]"
 # # Batches of ten: about a minute
 # papermill notebooks/pacer.ipynb mine.ipynb -y "batches: [5, 10]"
 # ```

@@ -8,7 +8,7 @@ book.answer()
 
 # %% tags=["parameters"]
 # Regression sets from fbal.catalog()
-regression_sets = ["airfoil", "ccpp", "compactiv", "concrete", "fish-toxicity", "insurance"]
+regression_sets = ["airfoil", "ccpp", "concrete", "fish-toxicity", "insurance"]
 dataset = "magic"  # the classification set on which the learners are tried
 seeds = 30  # paired repeats
 budget = 100  # labels to buy

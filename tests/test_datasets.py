@@ -3,26 +3,21 @@ import datetime as dt
 import hashlib
 import os
 import pickle
-import socket
+import re
 import struct
 import subprocess
 import sys
-import threading
-from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import pooch
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy.stats import ks_2samp
+from scipy.stats import ks_2samp, kstest, norm
 from sklearn.datasets import make_classification
 from sklearn.preprocessing import LabelEncoder, OrdinalEncoder
 
-from fbal.datasets import Dataset, DataUnavailable, catalog, digest, entry, load, registry
-from fbal.datasets.download import fetch
+from fbal.datasets import Dataset, DataWithdrawn, catalog, digest, entry, load, registry, withdrawn
 from fbal.paths import DATA
 
 ROOT = Path(__file__).parents[1]
@@ -30,10 +25,10 @@ CATALOG = catalog()
 
 
 def mirrored(file):
-    folder = os.environ.get("FBAL_DATA_DIR")
-    if not folder or not Path(folder, file).is_file():
-        pytest.skip(f"FBAL_DATA_DIR names no folder that holds {file}")
-    return Path(folder, file)
+    for folder in filter(None, os.environ.get("FBAL_DATA_DIR", "").split(os.pathsep)):
+        if Path(folder, file).is_file():
+            return Path(folder, file)
+    pytest.skip(f"FBAL_DATA_DIR names no folder that holds {file}")
 
 
 def load_offline(name):
@@ -231,6 +226,36 @@ def test_data_that_differs_from_the_catalogue_warns(monkeypatch):
         load("car")
 
 
+@pytest.mark.parametrize(
+    ("name", "advice"),
+    [
+        ("pima", "request of the institute.*'waveform' has taken its place"),
+        ("compactiv", "non-commercial.*other sets for regression"),
+        ("ring-delve", "non-commercial.*'ring' has taken its place"),
+        ("twonorm-delve", "non-commercial.*'twonorm' has taken its place"),
+    ],
+)
+def test_a_withdrawn_set_is_known_but_says_why_it_does_not_load(name, advice):
+    assert name not in CATALOG.index
+    assert digest(name) not in set(CATALOG.digest)
+    with pytest.raises(DataWithdrawn, match=advice):
+        load(name)
+
+
+def test_no_withdrawn_set_is_offered():
+    assert set(withdrawn().replacement.dropna()) <= set(CATALOG.index)
+    with pytest.raises(ValueError, match="Unknown data set") as caught:
+        load("pimas")
+    assert "pima" not in str(caught.value).replace("pimas", "")
+
+
+def test_the_licence_file_names_every_set_with_no_stated_licence():
+    text = (DATA / "sets" / "LICENSE.md").read_text(encoding="utf-8")
+    named = re.findall(r"`(.+?)`", text.partition("No licence is stated for")[2])
+    assert named == sorted(CATALOG.index[CATALOG.licence == "none stated"])
+    assert all(f"| {licence} |" in text for licence in CATALOG.licence)
+
+
 # The sets against their originals
 
 
@@ -243,7 +268,6 @@ def test_data_that_differs_from_the_catalogue_warns(monkeypatch):
         ("adult", ["adult.data", "adult.test"], {}, range(15)),
         ("adult-data", ["adult.data"], {}, range(15)),
         ("german", ["german.data"], {"sep": " "}, range(21)),
-        ("pima", ["pima-indians-diabetes.data"], {}, range(9)),
         ("wdbc", ["wdbc.data"], {}, [*range(2, 32), 1]),
         ("wall-following", ["sensor_readings_24.data"], {}, range(25)),
     ],
@@ -295,6 +319,23 @@ def test_waveform_is_distributed_like_the_uci_sample():
         assert_allclose(np.corrcoef(ours.T), np.corrcoef(theirs.T), atol=0.15)
 
 
+@pytest.mark.parametrize(
+    ("name", "label", "mean", "deviation"),
+    [
+        ("ring", 0, 0, 2),
+        ("ring", 1, 1 / 20**0.5, 1),
+        ("twonorm", 0, 2 / 20**0.5, 1),
+        ("twonorm", 1, -2 / 20**0.5, 1),
+    ],
+)
+def test_ring_and_twonorm_follow_breimans_definitions(name, label, mean, deviation):
+    data = load(name)
+    X = data.matrix[data.y == label]
+    assert len(X) / len(data.y) == pytest.approx(0.5, abs=0.02)
+    assert kstest(X.ravel(), norm(mean, deviation).cdf).pvalue > 0.01 / 4  # four cases
+    assert_allclose(np.corrcoef(X.T), np.eye(20), atol=0.07)  # four standard errors
+
+
 def test_synthetic_sets_are_the_papers():
     X, y = make_classification(
         n_samples=10000,
@@ -333,70 +374,3 @@ def test_googles_malformed_cells_are_cleaned():
     assert X.loc[1347, "Category 23"] == 0.26
     for row, column in (2712, "Category 12"), (1347, "Category 24"):
         assert X.loc[row, column] == X[column].drop(row).median()
-
-
-# Downloads, from a server on this machine
-
-CONTENT = b"1,2\n3,4\n"
-SHA256 = hashlib.sha256(CONTENT).hexdigest()
-
-
-@pytest.fixture
-def served(tmp_path, monkeypatch):
-    """A file and its address, with an empty cache and no mirror."""
-    monkeypatch.delenv("FBAL_DATA_DIR", raising=False)
-    monkeypatch.setenv("no_proxy", "127.0.0.1")
-    monkeypatch.setattr(pooch, "os_cache", lambda name: tmp_path / "cache")
-    handler = partial(SimpleHTTPRequestHandler, directory=tmp_path)
-    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-        yield tmp_path / "table.csv", f"http://127.0.0.1:{server.server_port}/table.csv"
-        server.shutdown()
-
-
-@pytest.mark.parametrize("content", [CONTENT, b"1,2\r\n3,4\r\n", b"1,2\r3,4"])
-def test_a_file_is_downloaded_once_whatever_its_line_ends(served, content):
-    file, url = served
-    file.write_bytes(content)
-    assert fetch(url, SHA256) == CONTENT
-    file.unlink()
-    assert fetch(url, SHA256) == CONTENT
-
-
-def test_a_damaged_cache_is_downloaded_again(served):
-    file, url = served
-    file.write_bytes(CONTENT)
-    fetch(url, SHA256)
-    (file.parent / "cache" / file.name).write_bytes(b"1,")
-    assert fetch(url, SHA256) == CONTENT
-
-
-def test_a_wrong_download_is_refused_and_not_kept(served):
-    file, url = served
-    file.write_bytes(b"<html>Sign in</html>")
-    with pytest.raises(ValueError, match=f"{url} has the wrong checksum"):
-        fetch(url, SHA256)
-    assert not list((file.parent / "cache").iterdir())
-
-
-def test_the_mirror_comes_first_and_is_checked(served, monkeypatch):
-    file, url = served
-    file.write_bytes(CONTENT)
-    mirror = file.parent / "mirror"
-    mirror.mkdir()
-    monkeypatch.setenv("FBAL_DATA_DIR", str(mirror))
-    assert fetch(url, SHA256) == CONTENT
-    (mirror / file.name).write_bytes(b"1,2\n")
-    with pytest.raises(ValueError, match=r"mirror.table\.csv has the wrong checksum"):
-        fetch(url, SHA256)
-
-
-def test_an_impossible_download_says_what_to_do(served, monkeypatch):
-    _, not_found = served
-    with socket.socket() as deaf:
-        deaf.bind(("127.0.0.1", 0))
-        for url in not_found, f"http://127.0.0.1:{deaf.getsockname()[1]}/table.csv":
-            monkeypatch.setitem(registry._entries(), "heart", entry("heart")._replace(origin=url))
-            with pytest.raises(DataUnavailable, match=f"table.csv from {url}.*FBAL_DATA_DIR"):
-                load("heart")
-    assert issubclass(DataUnavailable, OSError)

@@ -2,7 +2,7 @@
 
 from fbal.datasets.dataset import Dataset
 from fbal.datasets.download import DataUnavailable, DataWithdrawn, fetch
-from fbal.datasets.registry import Entry, catalog, digest, entry, load
+from fbal.datasets.registry import Entry, catalog, digest, entry, is_withdrawn, load, withdrawn
 
 __all__ = [
     "DataUnavailable",
@@ -13,5 +13,7 @@ __all__ = [
     "digest",
     "entry",
     "fetch",
+    "is_withdrawn",
     "load",
+    "withdrawn",
 ]
