@@ -418,8 +418,8 @@ book.figure(
     name="headline",
 )
 book.say(f"""
-    Here `pacer` gains {estimate(paper_gains.pacer)} points, margin {estimate(paper_gains.margin)} and
-    `dqn` {estimate(paper_gains.dqn)}. The lead of `pacer` over margin is
+    Here `pacer` gains {estimate(paper_gains.pacer)} points, margin {estimate(paper_gains.margin)}
+    and `dqn` {estimate(paper_gains.dqn)}. The lead of `pacer` over margin is
     {estimate(*paper_lead, digits=2)}.
 """)
 
@@ -705,7 +705,7 @@ lines = [(name, "met" if met else "not met", text) for name, (met, text) in targ
 lines = [["Target", "Outcome", "This run"], ["---"] * 3, *lines]
 book.say("\n".join(f"| {' | '.join(line)} |" for line in lines))
 final_gains = final.sub(final.random, axis=0).mean()
-training_adds = adds["the network's training"]
+training_adds = estimate(*adds["the network's training"], digits=2, unit=" points")
 shown = [gap[1] > 0 for gap in (paper_lead, final_leads["margin"])]
 book.answer(
     f"""{["These runs do not show it", "In one setting of two", "Yes"][sum(shown)]}. On
@@ -715,13 +715,13 @@ book.answer(
     unpruned forest, on {plural(len(final_sets), "set")} that shaped no choice, it gains
     {estimate(final_gains.pacer)} and margin {estimate(final_gains.margin)}. On
     {len(datasets)} sets that its design was tuned on, it gains {estimate(gains.pacer)} and margin
-    {estimate(gains.margin)}. Its training adds {estimate(*training_adds, digits=2, unit=" points")},
-    and the way that it spreads its labels {estimate(*adds["the reach"], digits=2)}.""",
+    {estimate(gains.margin)}. Its training adds {training_adds}, and the way that it spreads its
+    labels {estimate(*adds["the reach"], digits=2)}.""",
     seeds,
 )
 book.record(
     training_sets=len(shipped.settings["on"]),
-    training_adds=estimate(*training_adds, digits=2, unit=" points"),
+    training_adds=training_adds,
     paper_gain=paper_gains.pacer,
     paper_lead=estimate(*paper_lead, digits=2, unit=" points"),
     final_gain=final_gains.pacer,
