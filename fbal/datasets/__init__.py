@@ -2,6 +2,7 @@
 
 from fbal.datasets.dataset import Dataset
 from fbal.datasets.download import DataUnavailable, DataWithdrawn, fetch
+from fbal.datasets.fbca import published
 from fbal.datasets.registry import Entry, catalog, digest, entry, is_withdrawn, load, withdrawn
 
 __all__ = [
@@ -15,5 +16,6 @@ __all__ = [
     "fetch",
     "is_withdrawn",
     "load",
+    "published",
     "withdrawn",
 ]

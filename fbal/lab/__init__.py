@@ -1,6 +1,7 @@
 """Experiments: comparisons on shared splits, their statistics and their plots."""
 
 from fbal.lab.plots import COLOURS, colours, mean_curve
+from fbal.lab.seeded_forest import SeededForest
 from fbal.lab.statistics import (
     OVERALL,
     Interval,
@@ -16,6 +17,7 @@ __all__ = [
     "COLOURS",
     "OVERALL",
     "Interval",
+    "SeededForest",
     "binomial_interval",
     "colours",
     "crossed_gain",
