@@ -16,7 +16,7 @@ export OMP_NUM_THREADS := 1
 export OPENBLAS_NUM_THREADS := 1
 export MKL_NUM_THREADS := 1
 
-.PHONY: book site chapter screenshots test breakages lint reproduce setup clean
+.PHONY: book update site chapter screenshots test breakages lint reproduce setup clean
 
 book: setup  # run every notebook, then build _build/html
 	$(BUILD) --jobs $(JOBS)
@@ -43,6 +43,9 @@ test: lint
 
 breakages: setup  # check that the chapters' tests fail when the code is broken
 	$(BIN)/python -m book.tools.breakages
+
+update: setup  # carry the stored results over to edited code, if a sample of each comes out the same
+	FBAL_STORE=update $(BUILD) --jobs $(JOBS) $(NAME:%=--only %)
 
 # Its own cache lets it resume, and is removed at the end so that the next run starts afresh.
 # NAME=CHAPTER recomputes that chapter's results alone. FBAL_SCHEDULER=ADDRESS uses a Dask cluster.

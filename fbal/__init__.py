@@ -3,6 +3,7 @@
 from fbal.datasets import Dataset, catalog, load
 from fbal.lab.compare import compare
 from fbal.lab.plots import plot
+from fbal.lab.pretrain import pretrain
 from fbal.lab.statistics import summarize
 from fbal.labelling.fit import fit
 from fbal.labelling.labeller import Labeller
@@ -10,7 +11,6 @@ from fbal.labelling.suggest import suggest
 from fbal.learners.forest import Forest, ForestRegressor
 from fbal.methods import load_policy
 from fbal.tables import read_table
-from fbal.training import pretrain
 
 __all__ = [
     "Dataset",

@@ -11,8 +11,8 @@ from skactiveml.utils import is_labeled
 from sklearn.base import clone, is_regressor
 
 from fbal.learners import bind, default_learner
-from fbal.loop import choose
-from fbal.methods import Strategy, View, resolve
+from fbal.loop import Strategy, View, choose
+from fbal.methods import resolve
 
 
 def from_activeml(query_strategy: Any, **keywords: Any) -> Strategy:

@@ -37,9 +37,9 @@ from fbal.datasets.splits import hold_out
 from fbal.lab.statistics import crossed_interval
 from fbal.learners import bind
 from fbal.learners.metrics import accuracy
-from fbal.methods import Policy, dqn
-from fbal.methods.features import actions, distance
-from fbal.training.dqn import span
+from fbal.methods import dqn
+from fbal.methods.dqn import actions, distance, spanning_options
+from fbal.training import Policy
 
 book.check_parameters()
 book.check_sets(datasets=datasets, real_sets=real_sets)
@@ -115,7 +115,7 @@ def survey(dataset, labels, seed, trees):
     model = model.add(np.arange(labels), hidden[:labels])
     test, truth = model.prepare(data.matrix[split.test]), data.target[split.test]
     u, var = (points := actions(model, pool)).T
-    tried = np.unique(span(points))
+    tried = np.unique(spanning_options(points))
     after = [accuracy(model.add([row], hidden[[row]]), test, truth) for row in pool[tried]]
     gain = 100 * (np.array(after) - accuracy(model, test, truth))
     found = {"u": u[tried], "var": var[tried], "gain": gain, "gap": np.mean(u * (1 - u) - var)}
@@ -295,7 +295,7 @@ book.record(ablation=ablation.Gain.to_dict())
 # %%
 def fixed(u, var):
     weights = {"actor.0.weight": np.zeros((10, 2)), "actor.0.bias": np.array([u, var])}
-    return Policy("dqn", weights, {"m": 6, "without": [], "see_budget": False})
+    return Policy(dqn, weights, {"m": 6, "without": [], "see_budget": False})
 
 
 # %% [markdown]

@@ -32,9 +32,9 @@ from fbal.datasets.splits import Split, hold_out
 from fbal.lab.plots import COLOURS
 from fbal.lab.statistics import crossed_interval, interval
 from fbal.loop import play
-from fbal.methods import Policy
+from fbal.methods import balq
 from fbal.methods.balq import DISTANCES, Buffer, directions, q_values
-from fbal.training import balq
+from fbal.training import Policy
 from fbal.validation import as_list
 
 book.check_parameters()
@@ -101,7 +101,7 @@ def ranks(policy):
     """[pick, distance], for the picks at which neither the labelled set nor the buffer is empty."""
     found = []
     for step in list(play(mushroom, split, policy, 30, batch=3, learner=balq.LEARNER))[1:]:
-        buffer = Buffer(step.view, policy.settings)
+        buffer = Buffer(step.view, balq.Settings.from_saved(policy.settings))
         for _ in range(3):
             actions = buffer.actions()
             best = buffer.best(q_values(policy.weights, buffer.state, actions))
@@ -397,16 +397,15 @@ book.record(b3=b3, by_set=dict(zip(unseen, by_set.mean(axis=1), strict=True)))
 # %%
 def tune(policy, data, episodes, seed):
     """Go on training a copy of the policy, on this data set alone."""
-    from fbal.training.qlearning import QLearner  # imports PyTorch
+    from fbal.training import QLearner
 
     sizes = {"episodes": episodes, "warm_up": episodes // 10, "budget": len(data.y) // 3}
     settings, rng = balq.Settings(seed=seed, **sizes), np.random.default_rng(seed)
     weights = {name: array.copy() for name, array in policy.weights.items()}
     learner = QLearner(weights, settings, q_values)
     for episode in range(episodes):
-        explorer = balq.Explorer(weights, settings, episode)
-        learner.learn(episode, balq.play_episode(explorer, data, None, settings, episode)[0], rng)
-    return Policy("balq", weights, policy.settings)
+        learner.learn(episode, balq.play_episode(weights, data, None, settings, episode)[0], rng)
+    return Policy(balq, weights, policy.settings)
 
 
 # %% tags=["hide-input"]

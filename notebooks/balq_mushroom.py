@@ -34,8 +34,8 @@ from fbal.lab.plots import COLOURS
 from fbal.lab.statistics import crossed_interval, interval
 from fbal.learners.logistic import Logistic
 from fbal.loop import play
+from fbal.methods import balq
 from fbal.methods.balq import DISTANCES, Buffer, q_values
-from fbal.training import balq
 from fbal.validation import as_list
 
 book.check_parameters()
@@ -104,7 +104,7 @@ view = steps[5].view
 # The candidate with the highest value joins the buffer.
 
 # %%
-buffer, offers, picks = Buffer(view, policy.settings), [], []
+buffer, offers, picks = Buffer(view, balq.Settings.from_saved(policy.settings)), [], []
 for _ in range(3):
     actions = buffer.actions()
     values = q_values(policy.weights, buffer.state, actions)
@@ -122,7 +122,7 @@ book.record(picks=picks.to_numpy())
 # %%
 fig, (left, right) = plt.subplots(1, 2, figsize=(6.4, 2.9), layout="constrained")
 for step, style in zip((steps[0], steps[5], steps[-1]), (":", "-", "--"), strict=True):
-    state = Buffer(step.view, policy.settings).state
+    state = Buffer(step.view, balq.Settings.from_saved(policy.settings)).state
     left.plot(range(1, 31), state, style, color=COLOURS["balq"], label=f"{step.acquired} labels")
 left.set(title="The state", xlabel="Set-aside row, by rank", ylabel="Predicted probability")
 left.legend(frameon=False, handlelength=1.4, loc="upper left")
@@ -222,7 +222,7 @@ def episode_lengths(dataset, rule, trials):
     data, settings = balq.prepare(fbal.load(dataset)), balq.Settings()
 
     def fixed(view, n):
-        buffer = Buffer(view, vars(settings))
+        buffer = Buffer(view, settings)
         for _ in range(n):
             buffer.add(buffer.best(buffer.actions() @ rule))
         return np.array(buffer.rows)
@@ -261,13 +261,13 @@ book.figure(
 # that need no download, we compare its values with the labels that were in fact still needed.
 
 # %% tags=["hide-input"]
-settings, beliefs = balq.Settings(seed=training_seeds), []  # a seed that no policy here has
+# A seed that no policy here has, and a warm-up in which every pick is random.
+settings, beliefs = balq.Settings(seed=training_seeds, warm_up=trials), []
 at_hand = [name for name in sets if fbal.catalog().source[name] != "downloaded"] or sets
 for prepared in (balq.prepare(fbal.load(name)) for name in at_hand):
     for trial in range(-(-trials // 4)):
-        explorer = balq.Explorer(policy.weights, settings, episode=0)  # so every pick is random
-        balq.play_episode(explorer, prepared, None, settings, trial)
-        offered = q_values(policy.weights, np.array(explorer.states), np.array(explorer.options))
+        seen, _ = balq.play_episode(policy.weights, prepared, None, settings, trial)
+        offered = q_values(policy.weights, seen["state"], np.roll(seen["next_options"], 1, axis=0))
         typical = np.median(offered, axis=1)
         beliefs.append([typical, offered.max(axis=1) - typical, np.arange(-len(typical), 0)])
 value, promise, truth = np.hstack(beliefs)

@@ -49,7 +49,8 @@ from sklearn.linear_model import LogisticRegression
 from threadpoolctl import threadpool_limits
 
 import fbal
-from fbal.book.store import Store, read_results
+from fbal.book.results import read_results
+from fbal.book.store import Store
 from fbal.datasets.splits import hold_out
 from fbal.lab.oracle import subset_scores
 from fbal.lab.plots import colours

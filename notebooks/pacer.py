@@ -86,9 +86,10 @@ views = {
     name: list(play(banana, split, resolve(name), 100, learner=forest))[30].view
     for name in ("margin", "pacer")
 }
-look = pacer.Look(views["pacer"], shipped.settings, pending=np.arange(0))
-stake, _ = pacer.appraise(shipped.weights, shipped.settings, look)
-next_five = pacer.pick(shipped.weights, shipped.settings, look, 5)
+its_settings = pacer.Settings.from_saved(shipped.settings)
+look = pacer.Look(views["pacer"], its_settings, pending=np.arange(0))
+stake, _ = pacer.appraise(shipped.weights, its_settings, look)
+next_five = pacer.pick(shipped.weights, its_settings, look, 5)
 
 # %%
 fig, panels = plt.subplots(2, 2, figsize=(6.4, 6), layout="constrained", sharex=True, sharey=True)

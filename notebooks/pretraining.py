@@ -36,10 +36,7 @@ from fbal.book.store import Store
 from fbal.datasets.splits import hold_out
 from fbal.lab.statistics import interval
 from fbal.loop import play
-from fbal.methods.dqn import observe
-from fbal.methods.network import forward
-from fbal.training import dqn, snapshots
-from fbal.training.rounds import play_episode
+from fbal.methods import dqn, snapshots
 
 book.check_parameters()
 book.check_sets(datasets=datasets)
@@ -67,7 +64,7 @@ if short_budget >= BUDGET:
 # place of the network's. That probability falls from 1 to 0.1 over the first half of training.
 
 # %%
-book.source(play_episode, dqn.Explorer.__call__, dqn.Explorer.experience)
+book.source(dqn.play_episode)
 
 # %% [markdown]
 # Line 8 learns $Q(s, a)$, the reward still to come after action $a$ in state $s$. Eq. 3 pulls it
@@ -188,7 +185,7 @@ def watch(dataset, strategy, seed, budget, trees):
         rows, u = policy(view, n), view.model.doubt(view.pool)[0]
         line = {"left": view.remaining, "got": u[view.pool == rows[0]][0]}
         if policy.kind == "dqn":
-            asked = forward(policy.weights, "actor", observe(view, policy.settings))
+            asked = dqn.ideal_action(policy.weights, dqn.Settings.from_saved(policy.settings), view)
             line |= {"asked": asked[0], "asked_var": asked[1]}
         lines.append(line | {"lowest": u.min(), "highest": u.max()})
         return rows

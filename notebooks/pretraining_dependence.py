@@ -49,7 +49,7 @@ from fbal.datasets import entry
 from fbal.lab.plots import colours
 from fbal.lab.statistics import interval
 from fbal.methods import resolve
-from fbal.methods.features import state
+from fbal.methods.dqn import state
 
 book.check_parameters()
 book.check_sets(paper_sets=paper_sets, real_sources=real_sources)

@@ -36,9 +36,7 @@ from fbal.lab.plots import colours
 from fbal.lab.statistics import interval, paired
 from fbal.learners import Model
 from fbal.loop import play
-from fbal.methods.dqn import observe
-from fbal.methods.features import actions, distance, state
-from fbal.methods.network import forward
+from fbal.methods.dqn import Settings, actions, distance, ideal_action, state
 
 book.check_parameters()
 book.check_sets("regression", regression_sets=regression_sets)
@@ -171,7 +169,7 @@ fig, panels = plt.subplots(1, 2, figsize=(6.4, 3.2), layout="constrained", share
 orange, curve = colours(["dqn"])["dqn"], np.linspace(0.5, 1, 100)
 for axes, (name, view) in zip(panels, examples.items(), strict=True):
     points = actions(view.model, view.pool)
-    ideal = forward(policy.weights, "actor", observe(view, policy.settings))
+    ideal = ideal_action(policy.weights, Settings.from_saved(policy.settings), view)
     chosen = points[distance(points, ideal).argmin()]
     axes.plot(curve, curve * (1 - curve), color="0.3", lw=0.8, ls=":", label="u(1 − u)")
     axes.scatter(*points.T, s=7, color="0.55", alpha=0.5, lw=0, label="pool row")

@@ -44,8 +44,7 @@ from fbal.learners import bind
 from fbal.learners.metrics import accuracy
 from fbal.loop import play
 from fbal.methods import baselines
-from fbal.methods.features import actions, spectrum, state
-from fbal.training.dqn import span
+from fbal.methods.dqn import actions, spanning_options, spectrum, state
 
 book.check_parameters()
 book.check_sets(datasets=datasets)
@@ -176,7 +175,7 @@ def probe(dataset, seed, budget, trees):
         s, points = state(model), actions(model, pool)
         test = model.prepare(data.matrix[split.test])
         before = accuracy(model, test, truth)
-        for place in rng.permutation(np.unique(span(points)))[:16]:
+        for place in rng.permutation(np.unique(spanning_options(points)))[:16]:
             row = pool[[place]]
             gain = 100 * (accuracy(model.add(row, hidden[row]), test, truth) - before)
             lines.append([step.acquired, *s, *points[place], gain])

@@ -48,7 +48,6 @@ from fbal.lab.statistics import OVERALL, crossed_interval
 from fbal.loop import play
 from fbal.methods import dqn, resolve
 from fbal.methods.baselines import margins
-from fbal.methods.network import forward
 
 book.check_parameters()
 book.check_sets(datasets=datasets, library_set=library_set)
@@ -412,7 +411,7 @@ def trace(dataset, strategy, seed, budget, learner):
     def watched(view, n):
         rows, u = policy(view, n), view.proba.max(axis=1)
         picked, gap = view.pool.searchsorted(rows[0]), margins(view).round(9)
-        asked = forward(policy.weights, "actor", dqn.observe(view, policy.settings))[0]
+        asked = dqn.ideal_action(policy.weights, dqn.Settings.from_saved(policy.settings), view)[0]
         closer = 100 * (gap < gap[picked]).mean()
         notes.append([dataset, asked, u[picked], closer, *np.quantile(u, [0, 0.25, 0.75, 1])])
         return rows

@@ -3,6 +3,7 @@
 import numpy as np
 
 from fbal.learners.forest.nodes import LEAF
+from fbal.training.replay import Trajectory
 
 
 def plain_trees(trees, X):
@@ -42,3 +43,11 @@ def scikit_learn_trees(forest, X, n_labelled):
         right, left = leaves & set(tree.children_right), leaves & set(tree.children_left)
         shapes.append([tree.node_count, len(right), len(left)])
     return outputs, in_bag, np.array(shapes)
+
+
+def transitions(states, actions, options, rewards):
+    """An episode's rows for the replay buffer."""
+    trajectory = Trajectory()
+    for step in zip(states, actions, options, strict=True):
+        trajectory.note(*step)
+    return trajectory.transitions(rewards)

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from references import transitions
 from scipy.spatial.distance import cdist
 from scipy.special import expit
 from scipy.stats import zscore
@@ -19,15 +20,21 @@ import fbal
 from fbal.lab.statistics import crossed_interval, interval
 from fbal.learners import bind
 from fbal.learners.logistic import Logistic, newton
-from fbal.methods import Policy, View
+from fbal.loop import View
+from fbal.methods import balq
 from fbal.methods.balq import Buffer, q_values, set_aside
-from fbal.training import balq, rounds
-from fbal.training.qlearning import QLearner
-from fbal.training.replay import Replay, transitions
+from fbal.training import Policy, QLearner, history
+from fbal.training.replay import Replay
 
 X, Y = make_classification(300, 8, scale=None, shift=None, random_state=0)
-SETTINGS = vars(balq.Settings())
-SMALL = {"on": ["pima", "flare"], "episodes": 12, "warm_up": 4, "round": 4, "progress": False}
+SETTINGS = balq.Settings()
+SMALL = {
+    "on": ["mammographic", "flare"],
+    "episodes": 12,
+    "warm_up": 4,
+    "round": 4,
+    "progress": False,
+}
 
 
 def reference(C=1.0):
@@ -86,7 +93,7 @@ def test_in_the_loop_the_labelled_and_pool_rows_set_the_scaling():
 @pytest.mark.parametrize("n_labelled", [0, 1, 12])
 def test_the_distances_equal_scipys(n_labelled, empty):
     view, Z = view_of(n_labelled), StandardScaler().fit_transform(X)
-    buffer = Buffer(view, SETTINGS | {"empty": empty})
+    buffer = Buffer(view, balq.Settings(empty=empty))
     free = np.setdiff1d(view.pool, set_aside(view, 30)[0])
     for picked in range(4):
         sets = free[picked:], view.labelled, free[:picked]
@@ -103,7 +110,7 @@ def test_the_distances_equal_scipys(n_labelled, empty):
 def test_an_action_can_lose_a_distance_and_gain_the_score():
     view = view_of(12)
     whole = Buffer(view, SETTINGS).actions()
-    varied = Buffer(view, SETTINGS | {"without": ["labelled"], "see_score": True}).actions()
+    varied = Buffer(view, balq.Settings(without=("labelled",), see_score=True)).actions()
     score = view.proba[:, 1] - view.proba[:, 0]
     np.testing.assert_allclose(varied, np.column_stack([whole[:, [0, 2]], score]))
 
@@ -121,9 +128,9 @@ def test_a_policy_file_without_the_standardise_setting_keeps_its_picks(tmp_path)
     shapes["action"] = (5, 4)
     weights = {name: np.cos(np.arange(np.prod(s))).reshape(s) for name, s in shapes.items()}
     settings = {"m": 30, "empty": 0.0, "without": [], "see_score": True}
-    Policy("balq", weights, settings).save(tmp_path / "raw.safetensors")
+    Policy(balq, weights, settings).save(tmp_path / "raw.safetensors")
     policy = fbal.load_policy(tmp_path / "raw.safetensors")
-    runs = fbal.compare("pima", policy, 12, 3, 0, seeds=1, learner=Logistic(), n_jobs=1)
+    runs = fbal.compare("wdbc", policy, 12, 3, 0, seeds=1, learner=Logistic(), n_jobs=1)
     expected = [670, 206, 236, 14, 177, 333, 603, 392, 746, 545, 129, 211]
     assert np.concatenate(runs.rows.tolist()).tolist() == expected
 
@@ -222,7 +229,7 @@ def test_an_interrupted_training_resumes_with_the_same_result(monkeypatch):
             raise KeyboardInterrupt
         return real(*arguments)
 
-    monkeypatch.setattr(rounds, "CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr(history, "CHECKPOINT_SECONDS", 0)
     monkeypatch.setattr(balq, "play_episode", fragile)
     with pytest.raises(KeyboardInterrupt):
         fbal.pretrain("balq", **SMALL)
@@ -232,9 +239,9 @@ def test_an_interrupted_training_resumes_with_the_same_result(monkeypatch):
 
 def test_the_shipped_policy_has_the_default_settings_and_never_saw_mushroom():
     settings = fbal.load_policy("balq").settings
-    assert settings["on"] == list(balq.ON)
+    assert settings["on"] == list(balq.TRAINING_SETS)
     assert len(set(settings["on"]) - {"mushroom"}) == 9
-    assert all(np.array_equal(settings[name], value) for name, value in SETTINGS.items())
+    assert all(np.array_equal(settings[name], value) for name, value in vars(SETTINGS).items())
 
 
 def test_preparing_a_set_uses_no_label_for_its_features():
@@ -267,8 +274,8 @@ def test_both_strategies_cross_validate_any_probabilistic_learner(learner):
         ("concrete", None, "balq is for two classes"),
         ("vehicle", None, "balq is for two classes"),
         ("vehicle", Logistic(), "use scikit-learn's LogisticRegression"),
-        ("pima", LinearSVC(), "no predict_proba"),
-        ("pima", Logistic(C=0), "C == 0, must be > 0"),
+        ("mammographic", LinearSVC(), "no predict_proba"),
+        ("mammographic", Logistic(C=0), "C == 0, must be > 0"),
     ],
 )
 def test_it_says_what_it_cannot_do(data, learner, message):

@@ -17,7 +17,8 @@ from sklearn.svm import LinearSVC
 import fbal
 from fbal.learners import bind
 from fbal.learners.logistic import Logistic
-from fbal.methods import View, batchbald
+from fbal.loop import View
+from fbal.methods import batchbald
 from fbal.methods.batchbald import Outcomes, posterior, select
 
 
@@ -120,7 +121,10 @@ def test_a_batch_may_be_far_too_large_to_enumerate():
 
 @pytest.mark.parametrize(
     ("data", "learner", "message"),
-    [("concrete", None, "For regression, use qbc"), ("pima", LinearSVC(), "no predict_proba")],
+    [
+        ("concrete", None, "For regression, use qbc"),
+        ("mammographic", LinearSVC(), "no predict_proba"),
+    ],
 )
 def test_it_says_what_it_cannot_do(data, learner, message):
     with pytest.raises(ValueError, match=message):

@@ -8,7 +8,7 @@ from sklearn.linear_model import LinearRegression
 from sklearn.neighbors import KNeighborsClassifier
 
 import fbal
-from fbal.datasets.splits import fold_of
+from fbal.datasets.splits import default_split, fold_of
 from fbal.lab.statistics import interval
 
 SMALL = {"budget": 6, "seeds": 4, "learner": fbal.Forest(15), "n_jobs": 1}
@@ -20,7 +20,7 @@ def least_sure(view, n):
 
 @pytest.fixture(scope="module")
 def runs():
-    return fbal.compare(["car", "pima"], ["random", "margin", least_sure], **SMALL)
+    return fbal.compare(["car", "mammographic"], ["random", "margin", least_sure], **SMALL)
 
 
 def test_a_row_for_each_point_and_a_shared_start(runs):
@@ -32,7 +32,9 @@ def test_a_row_for_each_point_and_a_shared_start(runs):
 
 
 def test_workers_do_not_change_the_result(runs):
-    again = fbal.compare(["car", "pima"], ["random", "margin", least_sure], **SMALL | {"n_jobs": 2})
+    again = fbal.compare(
+        ["car", "mammographic"], ["random", "margin", least_sure], **SMALL | {"n_jobs": 2}
+    )
     pd.testing.assert_frame_equal(again.drop(columns="seconds"), runs.drop(columns="seconds"))
 
 
@@ -61,8 +63,28 @@ def test_folds_test_every_row_once_and_keep_the_class_shares():
     for split in splits:
         assert y[split.test].sum() == 4
         assert sorted(np.concatenate(split)) == list(range(100))
-    runs = fbal.compare("pima", ["random", "margin"], folds=3, **SMALL)
+    runs = fbal.compare("mammographic", ["random", "margin"], folds=3, **SMALL)
     assert fbal.summarize(runs).runs.tolist() == [12, 12]
+
+
+def test_an_auc_needs_no_luck_with_a_rare_class():
+    rare = fbal.Dataset(np.random.default_rng(0).normal(size=(90, 3)), np.arange(90) < 2)
+    options = SMALL | {"metric": "roc_auc", "seeds": 12}
+    assert any(not rare.target[default_split(rare, seed).test].any() for seed in range(12))
+    runs = fbal.compare(rare, ["random", "margin"], **options)
+    assert (runs.query("acquired == 0").groupby("seed").score.nunique() == 1).all()
+    with pytest.raises(ValueError, match="2 rows outside its largest class"):
+        fbal.compare(rare, "random", folds=3, **options)
+    assert fbal.compare(rare, "random", folds=2, **options).fold.nunique() == 2
+
+
+@pytest.mark.parametrize(("name", "sizes"), [("car", (10, 500)), ("phoneme", (10, 1000))])
+def test_the_default_split_is_that_of_compare(name, sizes):
+    data = fbal.load(name)
+    split = default_split(data, seed=3)
+    assert (len(split.initial), len(split.test)) == sizes
+    runs = fbal.compare(name, lambda view, n: view.pool[:n], **SMALL | {"seeds": [3]})
+    assert np.concatenate(runs.rows).tolist() == split.pool[:6].tolist()
 
 
 def test_an_interruption_keeps_the_finished_curves():
@@ -109,7 +131,7 @@ def test_summarize_is_a_paired_t_interval(runs):
         assert line[f"{prefix}gain"] == pytest.approx(np.mean(margin - random))
         assert (line[f"{prefix}low"], line[f"{prefix}high"]) == pytest.approx(expected)
     by_set = summary.gain.xs("margin", level="strategy")
-    assert by_set["all sets"] == pytest.approx((by_set["car"] + by_set["pima"]) / 2)
+    assert by_set["all sets"] == pytest.approx((by_set["car"] + by_set["mammographic"]) / 2)
 
 
 def test_intervals_over_sets_are_welchs_and_widen_with_comparisons():
@@ -127,7 +149,7 @@ def test_summarize_refuses_runs_that_cannot_be_paired(runs):
 
 
 def test_plot_draws_the_means(runs):
-    means = runs.query("dataset == 'pima'").groupby(["strategy", "acquired"]).score.mean()
+    means = runs.query("dataset == 'mammographic'").groupby(["strategy", "acquired"]).score.mean()
     np.testing.assert_allclose(fbal.plot(runs).axes[1].lines[1].get_ydata(), means["margin"])
     line = fbal.plot(runs, against="random").axes[1].lines[1]
     np.testing.assert_allclose(

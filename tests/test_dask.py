@@ -5,7 +5,7 @@ import signal
 
 import pandas as pd
 import pytest
-from distributed import Client, LocalCluster, get_task_stream
+from distributed import Client, KilledWorker, LocalCluster, get_task_stream
 from joblib import parallel_config
 from sklearn.ensemble import RandomForestClassifier
 
@@ -15,7 +15,7 @@ from fbal.lab.workers import run_jobs
 from fbal.methods import resolve
 
 SMALL = {"budget": 4, "seeds": 3, "learner": fbal.Forest(10)}
-TRAINING = {"on": ["pima"], "episodes": 12, "budget": 5, "learner": fbal.Forest(10)}
+TRAINING = {"on": ["mammographic"], "episodes": 12, "budget": 5, "learner": fbal.Forest(10)}
 CHAPTER = """
 # %%
 import os
@@ -104,7 +104,7 @@ def test_a_killed_worker_changes_no_curve(client, scheduler, tmp_path):
 
 
 def test_pretraining_gives_the_same_policy_though_a_worker_dies(client, scheduler, monkeypatch):
-    from fbal.training.qlearning import QLearner
+    from fbal.training import QLearner
 
     alone, learn = fbal.pretrain("dqn", **TRAINING, n_jobs=1, progress=False), QLearner.learn
     client.wait_for_workers(2)
@@ -120,6 +120,19 @@ def test_pretraining_gives_the_same_policy_though_a_worker_dies(client, schedule
         spread = fbal.pretrain("dqn", **TRAINING, progress=False)
     assert stream.data
     assert spread.digest == alone.digest
+
+
+def test_a_run_that_dask_gives_up_on_raises(client, scheduler):
+    def allow_failures(dask_scheduler, count):
+        dask_scheduler.allowed_failures = count
+
+    client.wait_for_workers(2)
+    client.run_on_scheduler(allow_failures, count=0)
+    try:
+        with pytest.raises(KilledWorker, match="more memory"):
+            curves(lambda view, n: os.kill(os.getpid(), signal.SIGKILL), seeds=2)
+    finally:
+        client.run_on_scheduler(allow_failures, count=3)
 
 
 def test_a_bad_address_names_the_variable(monkeypatch):

@@ -16,9 +16,10 @@ from sklearn.svm import LinearSVC
 import fbal
 from fbal.datasets.splits import hold_out
 from fbal.learners import bind
-from fbal.loop import play
-from fbal.methods import Policy, View, dqn_released, resolve
-from fbal.methods.features import actions, spectrum, state
+from fbal.loop import View, play
+from fbal.methods import dqn, dqn_released, resolve
+from fbal.methods.dqn import actions, spectrum, state
+from fbal.training import Policy
 
 DATA = fbal.load("vehicle")
 SPLIT = hold_out(len(DATA.y), 40, 600, np.random.default_rng(0))
@@ -72,7 +73,7 @@ def test_action(case):
 def test_the_row_nearest_the_ideal_action_is_chosen(case, ideal):
     view, outputs, _, _ = case
     weights = {"actor.0.weight": np.zeros((10, 2)), "actor.0.bias": np.array(ideal)}
-    policy = Policy("dqn", weights, {"m": 6, "without": [], "see_budget": False})
+    policy = Policy(dqn, weights, {"m": 6, "without": [], "see_budget": False})
     distances = np.linalg.norm(literal_actions(view, outputs) - ideal, axis=1)
     chosen = distances[view.pool.searchsorted(policy(view, 3))]
     np.testing.assert_allclose(chosen, np.sort(distances)[:3], atol=1e-5)
@@ -94,7 +95,7 @@ def test_rules_take_the_most_doubtful_rows(case, rule):
 
 def test_the_released_state_and_actions(case):
     view, outputs, _, shapes = case
-    seen = dqn_released.observe(view, {"m": 6})
+    seen = dqn_released.observe(view, dqn_released.Settings())
     shares = PCA(6).fit(view.X[view.labelled]).explained_variance_ratio_
     splits = (shapes[:, 1] + shapes[:, 2] - 1).mean()
     np.testing.assert_allclose(seen[1:], [*shares, shapes[:, 0].mean(), splits, splits], atol=1e-8)
@@ -120,13 +121,13 @@ def test_the_reward_is_the_change_in_a_refitted_models_accuracy(learner):
     assert np.any(rewards)
 
 
-@pytest.mark.parametrize("name", ["pima", "vehicle"])
+@pytest.mark.parametrize("name", ["mammographic", "vehicle"])
 def test_roc_auc(name):
     data = fbal.load(name)
     split = hold_out(len(data.y), 60, 300, np.random.default_rng(0))
     step = next(play(data, split, resolve("random"), 1, learner=fbal.Forest(9), metric="roc_auc"))
     proba = step.view.learner.predict_proba(data.matrix[split.test])
-    scores = proba[:, 1] if name == "pima" else proba
+    scores = proba[:, 1] if name == "mammographic" else proba
     assert step.score == pytest.approx(
         roc_auc_score(data.target[split.test], scores, multi_class="ovr")
     )
@@ -161,9 +162,9 @@ def test_a_learner_without_trees_gives_its_own_u_and_borrows_the_rest():
 
 
 def test_a_learner_without_probabilities_is_told_what_to_do():
-    assert len(fbal.compare("pima", "random", 2, seeds=1, learner=LinearSVC())) == 3
+    assert len(fbal.compare("mammographic", "random", 2, seeds=1, learner=LinearSVC())) == 3
     with pytest.raises(ValueError, match="CalibratedClassifierCV"):
-        fbal.compare("pima", "margin", 2, seeds=1, learner=LinearSVC())
+        fbal.compare("mammographic", "margin", 2, seeds=1, learner=LinearSVC())
 
 
 def test_ties_are_broken_by_the_seed_even_across_a_last_bit():

@@ -7,7 +7,8 @@ from scipy.stats import rankdata, zscore
 
 import fbal
 from fbal.learners import bind
-from fbal.methods import View, herding
+from fbal.loop import View
+from fbal.methods import herding
 
 
 def look(n_labelled, n_rows=150, seed=0):

@@ -12,14 +12,16 @@ from sklearn.linear_model import LogisticRegression
 
 import fbal
 from fbal.learners import bind
-from fbal.methods import View, pacer
+from fbal.loop import View
+from fbal.methods import pacer
+from fbal.methods.pacer import episodes, score
 from fbal.methods.pacer.evidence import INPUTS
 from fbal.methods.pacer.look import Look, priority_sample
 from fbal.methods.pacer.process import LENGTH, NOISE, Space, condition
-from fbal.training import pacer as recipe
-from fbal.training.tasks import variant
+from fbal.methods.pacer.tasks import variant
 
 POLICY = fbal.load_policy("pacer")
+SETTINGS = pacer.Settings.from_saved(POLICY.settings)
 NONE = np.arange(0)
 
 
@@ -64,23 +66,23 @@ def test_a_priority_sample_gives_unbiased_sums():
 
 def test_a_batch_equals_scoring_each_pick_by_brute_force():
     X, y = make_classification(150, 6, n_informative=4, n_classes=3, random_state=0)
-    look = Look(view_of(X, y, 20), POLICY.settings, NONE)
-    stake, merit = pacer.appraise(POLICY.weights, POLICY.settings, look)
+    look = Look(view_of(X, y, 20), SETTINGS, NONE)
+    stake, merit = pacer.appraise(POLICY.weights, SETTINGS, look)
     C, taken = look.covariance, []
     for _ in range(4):
         noisy = C[np.ix_(taken, taken)] + NOISE * np.eye(len(taken))
         left = C - C[:, taken] @ np.linalg.solve(noisy, C[taken])
-        counts = 1 - (1 - pacer.OWN_COPY) * np.eye(len(C))  # the sample is the whole pool
-        reach = (counts * left**2) @ stake / (left.diagonal() + NOISE) ** pacer.SHRINK
+        counts = 1 - (1 - score.OWN_COPY) * np.eye(len(C))  # the sample is the whole pool
+        reach = (counts * left**2) @ stake / (left.diagonal() + NOISE) ** score.SHRINK
         scores = np.exp(merit) * reach
         scores[taken] = 0
         taken.append(scores.argmax())
-    assert pacer.pick(POLICY.weights, POLICY.settings, look, 4) == list(look.rows[taken])
+    assert pacer.pick(POLICY.weights, SETTINGS, look, 4) == list(look.rows[taken])
 
 
 def test_renaming_the_classes_leaves_the_evidence_alone():
     X, y = make_classification(150, 6, n_informative=4, n_classes=3, random_state=0)
-    own, renamed = (Look(view_of(X, v, 40), POLICY.settings, NONE) for v in (y, (y + 1) % 3))
+    own, renamed = (Look(view_of(X, v, 40), SETTINGS, NONE) for v in (y, (y + 1) % 3))
     ordered = np.sort(own.forest.proba(own.rows), axis=1)
     untied = (np.diff(ordered, axis=1) > 1e-9).all(axis=1)
     processes = [place for place, name in enumerate(INPUTS) if "L1" in name or "L2" in name]
@@ -106,8 +108,8 @@ def test_it_expects_the_budget_to_mend_more_when_more_is_left():
     X, y = make_classification(600, 8, n_informative=5, n_classes=3, random_state=0)
     mended = {}
     for remaining in (2, 200):
-        look = Look(view_of(X, y, 30, remaining=remaining), POLICY.settings, NONE)
-        mended[remaining] = np.exp(pacer.log_errors(POLICY.weights, look.task, look.evidence)[:, 1])
+        look = Look(view_of(X, y, 30, remaining=remaining), SETTINGS, NONE)
+        mended[remaining] = np.exp(score.log_errors(POLICY.weights, look.task, look.evidence)[:, 1])
     assert mended[200].mean() > 1.5 * mended[2].mean()
 
 
@@ -117,8 +119,8 @@ def test_the_network_finds_errors_better_than_the_margin_does():
     areas = []
     for seed in range(12):
         X, y = make_classification(600, 6, n_informative=4, n_classes=4, random_state=seed)
-        look = Look(view_of(X, y, 40), POLICY.settings, NONE)
-        errors = pacer.log_errors(POLICY.weights, look.task, look.evidence)[:, 0]
+        look = Look(view_of(X, y, 40), SETTINGS, NONE)
+        errors = score.log_errors(POLICY.weights, look.task, look.evidence)[:, 0]
         wrong = look.forest.predict(look.rows) != y[look.rows]
         areas.append([roc_auc_score(wrong, score) for score in (errors, look.doubt)])
     network, margin = np.mean(areas, axis=0)
@@ -136,11 +138,11 @@ def test_it_takes_any_learner_missing_cells_and_more_labels_than_it_was_trained_
     X, y = make_classification(900, 5, random_state=0)
     assert len(set(POLICY(view_of(X, y, 500, LogisticRegression()), 45))) == 45
     X[::7, 2], X[:, 4] = np.nan, np.nan
-    assert np.isfinite(Look(view_of(X, y, 30), POLICY.settings, NONE).evidence).all()
+    assert np.isfinite(Look(view_of(X, y, 30), SETTINGS, NONE).evidence).all()
 
 
 def test_hindsight_counts_errors_and_those_that_were_mended():
-    explorer = recipe.Explorer({}, recipe.Settings(), 0)
+    explorer = episodes.Explorer({}, SETTINGS)
     rows, evidence = np.arange(4), np.zeros((4, len(INPUTS)))
     explorer.seen = [(rows, np.array([0, 2, 2, 0]), np.ones(4), evidence)]
     errors = explorer.experience(np.zeros(4, int), np.array([0, 0, 1, 1]), False)["errors"]

@@ -1,10 +1,13 @@
+import json
+from copy import deepcopy
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import fbal
-from fbal.methods import policy as policy_module
+from fbal.methods import METHODS
+from fbal.training import policy as policy_module
 
 SAMPLES = Path(__file__).parent / "samples"
 
@@ -29,6 +32,28 @@ def test_format_1_always_opens():
     assert (policy.kind, policy.settings["on"], len(policy.history["gain"])) == ("dqn", ["pima"], 2)
     assert policy.weights["actor.0.weight"].shape == (10, 16)
     assert len(set(picks(policy))) == 4
+
+
+@pytest.mark.parametrize(
+    "path",
+    sorted(SAMPLES.glob("policies-*/*.safetensors")),
+    ids=lambda path: f"{path.parent.name}/{path.stem}",
+)
+def test_every_releases_policies_pick_as_they_did(path):
+    """Each sample was trained by its release, and `picks.json` is what that release picked."""
+    policy = fbal.load_policy(path)
+    runs = fbal.compare("wdbc", policy, 12, 3, seeds=1, learner=fbal.Forest(300))
+    expected = json.loads(path.with_name("picks.json").read_bytes())[policy.kind]
+    assert np.concatenate(runs.rows.tolist()).tolist() == expected
+
+
+def test_the_latest_samples_have_every_kind():
+    latest = max(SAMPLES.glob("policies-*"))
+    assert {path.stem for path in latest.glob("*.safetensors")} == METHODS.keys()
+
+
+def test_a_policy_can_be_copied_as_scikit_learn_copies_parameters():
+    assert picks(deepcopy(fbal.load_policy("dqn"))) == picks("dqn")
 
 
 def flip_a_weight(content):

@@ -1,16 +1,21 @@
 """The trainers learn known answers, repeat exactly, and resume."""
 
+import sys
+
 import numpy as np
 import pytest
-from sklearn.ensemble import RandomForestRegressor
+from references import transitions
+from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
 import fbal
+from fbal.files import cache_folder
+from fbal.methods import METHODS, dqn, dqn_released, lal, snapshots
 from fbal.methods.lal import predict_gain
-from fbal.methods.network import forward
-from fbal.training import dqn, dqn_released, lal, pacer, rounds, snapshots
-from fbal.training.replay import Replay, transitions
+from fbal.training import Policy, history
+from fbal.training.network import forward
+from fbal.training.replay import Replay
 
-SMALL = {"on": ["pima"], "episodes": 6, "budget": 5, "round": 2, "learner": fbal.Forest(10)}
+SMALL = {"on": ["mammographic"], "episodes": 6, "budget": 5, "round": 2, "learner": fbal.Forest(10)}
 SMALL |= {"progress": False, "n_jobs": 1}
 
 
@@ -58,7 +63,8 @@ def test_pretraining_learns_to_bisect_a_threshold(kind):
 
 @pytest.mark.parametrize("kind", ["dqn", "lal", "pacer"])
 def test_an_interrupted_training_resumes_with_the_same_result(kind, monkeypatch):
-    small, owner = (SMALL | {"learner": None}, pacer) if kind == "pacer" else (SMALL, rounds)
+    owner = METHODS[kind]
+    small = SMALL | {"dqn": {}, "lal": {"leaf": 5}, "pacer": {"learner": None}}[kind]
     whole, played, real = fbal.pretrain(kind, **small), [], owner.play_episode
 
     def fragile(*arguments):
@@ -67,7 +73,7 @@ def test_an_interrupted_training_resumes_with_the_same_result(kind, monkeypatch)
             raise KeyboardInterrupt
         return real(*arguments)
 
-    monkeypatch.setattr(rounds, "CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr(history, "CHECKPOINT_SECONDS", 0)
     monkeypatch.setattr(owner, "play_episode", fragile)
     with pytest.raises(KeyboardInterrupt):
         fbal.pretrain(kind, **small)
@@ -86,6 +92,33 @@ def test_the_seed_decides_the_policy_and_the_workers_do_not():
     assert earlier[6].digest == policy.digest != earlier[1].digest
 
 
+@pytest.mark.parametrize("kind", ["dqn", "dqn-released", "lal", "balq"])
+def test_the_papers_own_learner_can_be_trained_for(kind):
+    extra = {"lal": {"leaf": 2}, "balq": {"warm_up": 0}}.get(kind, {})
+    learner = RandomForestClassifier(3)
+    policy = fbal.pretrain(kind, **SMALL | {"episodes": 2, "learner": learner}, **extra)
+    assert policy.settings["learner"] == repr(learner)
+    assert len(policy.history["loss"]) == 2
+
+
+def test_a_failure_after_the_last_episode_keeps_the_checkpoint(monkeypatch):
+    monkeypatch.setattr(history, "CHECKPOINT_SECONDS", 0)
+    with monkeypatch.context() as patch:
+        patch.setattr(Policy, "__init__", lambda *_: 1 / 0)
+        with pytest.raises(ZeroDivisionError):
+            fbal.pretrain("dqn", **SMALL)
+    monkeypatch.setattr(dqn, "spend_budget", lambda *_: pytest.fail("It played again."))
+    assert len(fbal.pretrain("dqn", **SMALL).history["loss"]) == 6
+    assert not list(cache_folder("checkpoints").iterdir())
+
+
+def test_training_without_pytorch_names_the_extra(monkeypatch):
+    monkeypatch.delitem(sys.modules, "fbal.training.descent", raising=False)
+    monkeypatch.setitem(sys.modules, "torch", None)
+    with pytest.raises(ModuleNotFoundError, match=r"\[train\]"):
+        fbal.pretrain("dqn", **SMALL)
+
+
 def test_a_budget_of_one_can_be_trained_for():
     assert fbal.pretrain("dqn", **SMALL | {"budget": 1}).settings["budget"] == 1
 
@@ -97,13 +130,17 @@ def test_lal_predicts_as_scikit_learns_forest_does():
     trainer.learn(0, {"inputs": inputs, "gain": gain}, rng)
     arrays = map(trainer.finish().get, ["roots", "feature", "value", "right"])
     forest = RandomForestRegressor(7, min_samples_leaf=5, max_features=0.5)
-    expected = forest.set_params(random_state=trainer.seed).fit(inputs, gain).predict(inputs)
+    expected = (
+        forest.set_params(random_state=trainer.forest.random_state)
+        .fit(inputs, gain)
+        .predict(inputs)
+    )
     np.testing.assert_allclose(predict_gain(inputs.astype(np.float32), *arrays), expected)
 
 
 def test_the_options_span_the_pool():
     points = np.random.default_rng(0).random((500, 2))
-    options = points[dqn.span(points)]
+    options = points[dqn.spanning_options(points)]
     assert {points[:, 1].min(), points[:, 1].max()} <= set(options[:, 1])
     assert np.diff(np.sort([0, *options[:, 0], 1])).max() < 2 / 32
 
@@ -123,6 +160,9 @@ def test_the_replay_keeps_the_latest_rows():
         ({"episodes": 0}, "episodes must be a whole number"),
         ({"budget": 600}, "Lower the budget"),
         ({"without": ["obb"]}, "without takes"),
+        ({"warm_up": 6}, "would end before its first update"),
+        ({"kind": "lal"}, "30 examples cannot fill two leaves"),
+        ({"discount": object()}, "A setting is a number"),
         ({"on": []}, "on is empty"),
         ({"on": ["concrete"]}, "needs a regressor"),
     ],

@@ -16,13 +16,15 @@ from joblib.externals.loky import ProcessPoolExecutor
 import fbal
 from book.tools import ROOT
 from book.tools.build import publishing
+from fbal.book import results, store
 from fbal.book.policies import has_settings_of, stored_policies
-from fbal.book.store import StaleResults, Store, add_results, read_results
+from fbal.book.results import add_results, read_results
+from fbal.book.store import StaleResults, Store
 from fbal.files import cache_folder
 from fbal.lab import compare as compare_module
-from fbal.lab import store as store_module
-from fbal.methods import Policy, View
-from fbal.training import lal
+from fbal.loop import View
+from fbal.methods import dqn, lal
+from fbal.training import Policy
 
 SMALL = {"budget": 4, "seeds": 2, "learner": fbal.Forest(10), "n_jobs": 1}
 
@@ -30,7 +32,7 @@ SMALL = {"budget": 4, "seeds": 2, "learner": fbal.Forest(10), "n_jobs": 1}
 @pytest.fixture
 def lab(tmp_path, monkeypatch):
     """Runs compare in a store mode. Returns the runs, and how many of them were computed."""
-    monkeypatch.setattr(store_module, "RESULTS", tmp_path / "published")
+    monkeypatch.setattr(results, "RESULTS", tmp_path / "published")
     played, play = [], compare_module.play
     monkeypatch.setattr(compare_module, "play", lambda *a, **k: played.append(1) or play(*a, **k))
 
@@ -46,12 +48,12 @@ def lab(tmp_path, monkeypatch):
 
 def test_only_what_is_new_is_computed_and_the_published_file_is_left_alone(lab):
     published, computed = lab("publish")
-    content = (store_module.RESULTS / "table.parquet").read_bytes()
+    content = (results.RESULTS / "table.parquet").read_bytes()
     served, none = lab("")
     assert (computed, none) == (4, 0)
     pd.testing.assert_frame_equal(served, published)
     assert [lab("", seeds=3)[1], lab("", seeds=3)[1], lab("off")[1]] == [2, 0, 4]
-    assert (store_module.RESULTS / "table.parquet").read_bytes() == content
+    assert (results.RESULTS / "table.parquet").read_bytes() == content
 
 
 @pytest.mark.parametrize(
@@ -78,7 +80,7 @@ def test_the_data_and_the_weights_are_in_the_key(lab):
     assert lab("", fbal.Dataset(car.X, car.y), "dqn")[1] == 0
     assert lab("", fbal.Dataset(car.X, np.roll(car.y, 1)), policy)[1] == 2
     weights = policy.weights | {"actor.3.bias": np.zeros(2)}
-    assert lab("", fbal.Dataset(car.X, car.y), Policy("dqn", weights, policy.settings))[1] == 2
+    assert lab("", fbal.Dataset(car.X, car.y), Policy(dqn, weights, policy.settings))[1] == 2
 
 
 def test_a_readers_strategy_is_never_served(lab):
@@ -108,8 +110,40 @@ def test_verify_fails_on_changed_code_and_on_a_gap(lab, monkeypatch):
         lab("verify")
 
 
+def test_edited_code_is_served_nothing_until_a_sample_agrees(lab, monkeypatch):
+    published, _ = lab("publish")
+    monkeypatch.setattr(store, "code_hash", lambda *_: "edited")
+    assert lab("")[1] == 4
+    with pytest.raises(StaleResults, match="make update"):
+        lab("verify")
+    updated, computed = lab("update", seeds=3)
+    assert computed == 2 + 2  # a sample of each strategy, and the new seed
+    pd.testing.assert_frame_equal(updated[updated.seed < 2].reset_index(drop=True), published)
+    assert lab("update", seeds=3)[1] == 0
+    assert lab("verify", seeds=3)[1] <= 3  # the samples alone
+    monkeypatch.setattr(store, "code_hash", lambda *_: "edited again")
+    with pytest.raises(StaleResults, match="lacks 6 of 6"):
+        lab("verify", seeds=3)
+
+
+def test_an_update_refuses_an_edit_that_changes_a_result(lab, monkeypatch):
+    lab("publish")
+    monkeypatch.setattr(store, "code_hash", lambda *_: "edited")
+    lowest = View.lowest
+    monkeypatch.setattr(View, "lowest", lambda view, scores, n: lowest(view, -scores, n))
+    with pytest.raises(StaleResults, match="differs"):
+        lab("update")
+    assert lab("")[1] == 4
+
+
 def test_stored_policies_are_served_and_verified(lab, monkeypatch):
-    job = {"kind": "dqn", "on": ["pima"], "episodes": 2, "budget": 9, "learner": fbal.Forest(10)}
+    job = {
+        "kind": "dqn",
+        "on": ["mammographic"],
+        "episodes": 2,
+        "budget": 9,
+        "learner": fbal.Forest(10),
+    }
     monkeypatch.setenv("FBAL_STORE", "publish")
     policy = stored_policies(Store("policies"), {"a": job})["a"]
     assert policy.digest == fbal.pretrain(**job, progress=False, n_jobs=1).digest
@@ -121,7 +155,13 @@ def test_stored_policies_are_served_and_verified(lab, monkeypatch):
 
 
 def test_a_changed_default_outdates_a_stored_policy(lab, monkeypatch):
-    job = {"kind": "lal", "on": ["pima"], "episodes": 2, "budget": 5, "learner": fbal.Forest(10)}
+    job = {
+        "kind": "lal",
+        "on": ["mammographic"],
+        "episodes": 40,
+        "budget": 5,
+        "learner": fbal.Forest(10),
+    }
 
     def trees(mode):
         monkeypatch.setenv("FBAL_STORE", mode)
@@ -160,8 +200,10 @@ def test_two_processes_that_write_to_one_store_lose_nothing(tmp_path):
     table = read_results(tmp_path / "published/table.parquet")
     records = {key: rows.y.tolist() for key, rows in table.groupby("key")}
     assert sorted(records.values()) == [[x * x, -x] for x in range(60)]
-    cached = cache_folder("results").iterdir()
-    assert {path.name: read_results(path).y.tolist() for path in cached} == records
+    cached = cache_folder("results").glob("*/*")
+    assert {
+        f"{path.parent.name}-{path.name}": read_results(path).y.tolist() for path in cached
+    } == records
 
 
 def test_a_table_can_be_read_while_it_is_replaced(tmp_path):
@@ -178,24 +220,26 @@ def test_a_table_can_be_read_while_it_is_replaced(tmp_path):
     writing.result()
 
 
-@pytest.mark.parametrize("sharer", ["notebooks/two.py", "fbal/book/*.py"])
+@pytest.mark.parametrize("sharer", ["notebooks/two.py", "fbal/book/shared.py"])
 def test_a_build_drops_unused_records_unless_it_fails_or_shares_them(tmp_path, monkeypatch, sharer):
     (tmp_path / "notebooks").mkdir()
-    (tmp_path / "fbal").mkdir()
+    (tmp_path / "fbal/book").mkdir(parents=True)
     (tmp_path / "notebooks/two.py").touch()
     (tmp_path / "notebooks/one.py").write_text('Store("own"), Store("shared")')
     (tmp_path / sharer).write_text('Store("shared")')
     monkeypatch.setenv("FBAL_STORE", "publish")
-    monkeypatch.setenv("FBAL_RESULTS_DIR", "")
+    monkeypatch.setenv("FBAL_STAGING_DIR", "")
 
     def build(names, key, fails=False):
         with suppress(SystemExit), publishing(tmp_path, names):
             for name in ("own", "shared"):
-                path = Path(os.environ["FBAL_RESULTS_DIR"], f"{name}.parquet")
+                path = Path(os.environ["FBAL_STAGING_DIR"], f"{name}.parquet")
                 add_results(path, pd.DataFrame({"key": [key]}))
             if fails:
                 raise SystemExit
-        return [read_results(p).key.tolist() for p in sorted(tmp_path.glob("data/results/*"))]
+        return [
+            read_results(p).key.tolist() for p in sorted(tmp_path.glob("data/results/*.parquet"))
+        ]
 
     assert build(["one"], "a") == [["a"], ["a"]]
     assert build(["one"], "b", fails=True) == [["a"], ["a"]]
@@ -211,4 +255,4 @@ def test_format_1_always_opens():
 
 
 def test_the_published_results_stay_under_30_megabytes():
-    assert 0 < sum(path.stat().st_size for path in store_module.RESULTS.iterdir()) < 30e6
+    assert 0 < sum(path.stat().st_size for path in results.RESULTS.iterdir()) < 30e6

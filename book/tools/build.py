@@ -34,25 +34,26 @@ def chapters(root: Path = ROOT) -> list[str]:
 
 @contextmanager
 def publishing(root: Path, names: list[str]) -> Iterator[None]:
-    """With FBAL_STORE=publish, gather the chapters' tables, and replace the old if all goes well.
+    """With FBAL_STORE=publish or update, gather the tables, and replace the old if all goes well.
 
-    That drops the records which they no longer ask for, unless another chapter names the table.
+    That drops the records that are no longer asked for, unless another chapter names the table.
     """
-    if os.environ.get("FBAL_STORE") != "publish":
+    if os.environ.get("FBAL_STORE") not in ("publish", "update"):
         yield
         return
-    from fbal.book.store import add_results, read_results  # slow to import
+    from fbal.book.results import add_results, read_checks, read_results  # slow to import
 
     others = [path for path in root.glob("notebooks/*.py") if path.stem not in names]
     if others:  # they may name it through the code that all chapters share
         others += root.glob("fbal/book/*.py")
     their_code = "".join(path.read_text(encoding="utf-8") for path in others)
     with tempfile.TemporaryDirectory() as folder:
-        os.environ["FBAL_RESULTS_DIR"] = folder
+        os.environ["FBAL_STAGING_DIR"] = folder
         yield
         for table in Path(folder).glob("*.parquet"):
             shared = f'Store("{table.stem}"' in their_code
-            add_results(root / "data/results" / table.name, read_results(table), keep=shared)
+            published = root / "data/results" / table.name
+            add_results(published, read_results(table), read_checks(table), keep=shared)
 
 
 def run_chapter(source: Path) -> float | None:

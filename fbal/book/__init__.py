@@ -4,6 +4,7 @@ from fbal.book.display import answer, figure, record, say, source, table, verdic
 from fbal.book.figures import dot_chart, interval_chart, legend, reference_line, subplots
 from fbal.book.parameters import check_counts, check_parameters, check_sets
 from fbal.book.policies import stored_policies
+from fbal.book.results import read_results
 from fbal.book.short_trainings import short_job, short_policies
 from fbal.book.store import Store
 from fbal.book.verdicts import (
@@ -43,6 +44,7 @@ __all__ = [
     "literal",
     "plural",
     "range_of",
+    "read_results",
     "record",
     "reference_line",
     "roll_up",

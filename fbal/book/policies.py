@@ -1,61 +1,92 @@
-"""The book's many short pre-trainings, kept in the store."""
+"""The book's many pre-trainings, kept in the store."""
 
-import json
-from dataclasses import replace
-from typing import Any
+from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
+from sklearn.base import BaseEstimator
 
 from fbal.book.store import Store
-from fbal.lab.workers import Job
-from fbal.methods.policy import Policy, from_bytes
-from fbal.training import RECIPES, pretrain, settings_for, training_set
-from fbal.training.rounds import START, episode_of, stream
+from fbal.lab.pretrain import Sets, pretrain_method, training_sets
+from fbal.lab.workers import Job, Name
+from fbal.methods import METHODS
+from fbal.training import Method, Policy
+from fbal.training.policy import from_bytes
+from fbal.training.protocol import S
+from fbal.training.settings import LEARN, START, Episodes
+
+NOT_SETTINGS = {"kind", "method", "on", "learner", "snapshots"}  # among the keywords of a job
 
 
 def stored_policies(
-    store: Store, jobs: dict[Any, Job], n_jobs: int = -1, snapshots: bool = True
-) -> dict[Any, Policy]:
-    """A policy for each job. A job is `pretrain`'s keywords, with `kind` and a list for `on`.
+    store: Store, jobs: Mapping[Name, Job], n_jobs: int = -1, snapshots: bool = True
+) -> dict[Name, Policy]:
+    """A policy for each job, trained only if the store lacks it.
 
-    Snapshots are nine tenths of a stored policy's size, so leave them out where none is read.
+    Parameters
+    ----------
+    store : Store
+        The table that holds them.
+    jobs : dict
+        Under names of your choice, the keywords of `fbal.pretrain`, with `kind` and a list `on`.
+    n_jobs : int
+        Workers, each of which trains whole policies.
+    snapshots : bool
+        Whether to keep the snapshots, which are nine tenths of a policy's size.
     """
-    train = _train if snapshots else _train_without_snapshots
-    records = dict(store.run(train, jobs, n_jobs, check=_check, current=_current))
-    return {name: from_bytes(records[name].policy[0]) for name in jobs}
+    own = {name: _with_method(job) | {"snapshots": snapshots} for name, job in jobs.items()}
+    tables = dict(store.run(train_policy, own, n_jobs, check=_replay_first, current=_is_current))
+    return {name: _policy_in(tables[name]) for name in jobs}
 
 
-def _train(**job: Any) -> dict[str, list[bytes]]:
-    return {"policy": [pretrain(**job, n_jobs=1, progress=False).to_bytes()]}
-
-
-def _train_without_snapshots(**job: Any) -> dict[str, list[bytes]]:
-    policy = pretrain(**job, n_jobs=1, progress=False)
-    log = {name: array for name, array in policy.history.items() if "snapshot" not in name}
-    return {"policy": [replace(policy, history=log).to_bytes()]}
+def train_policy(
+    method: Method[S],
+    snapshots: bool,
+    on: Sets | None = None,
+    learner: BaseEstimator | None = None,
+    **keywords: object,
+) -> dict[str, list[bytes]]:
+    settings = method.Settings.from_keywords(method.KIND, keywords)
+    policy = pretrain_method(method, settings, on, learner, n_jobs=1, progress=False)
+    if not snapshots:
+        policy.history = {k: v for k, v in policy.history.items() if not k.startswith("snapshot")}
+    return {"policy": [policy.to_bytes()]}
 
 
 def has_settings_of(job: Job, policy: Policy) -> bool:
-    """Whether the job, with today's defaults, asks for the settings that the policy was given."""
-    asked = json.loads(json.dumps(vars(_settings(job)), default=float))
-    return all(policy.settings.get(name, value) == value for name, value in asked.items())
+    """Whether a job, with today's defaults, asks for the settings of a policy."""
+    return _settings(job, policy.kind) == METHODS[policy.kind].Settings.from_saved(policy.settings)
 
 
-def _current(job: Job, record: pd.DataFrame) -> bool:
+def _with_method(job: Job) -> Job:
+    """The method in place of its name, so that the record depends on that method's code alone."""
+    return {"method": METHODS[job["kind"]]} | {k: v for k, v in job.items() if k != "kind"}
+
+
+def _settings(job: Job, kind: str) -> Episodes:
+    keywords = {name: job[name] for name in job.keys() - NOT_SETTINGS}
+    return METHODS[kind].Settings.from_keywords(kind, keywords)
+
+
+def _policy_in(table: pd.DataFrame) -> Policy:
+    return from_bytes(table.policy[0], METHODS)
+
+
+def _is_current(job: Job, table: pd.DataFrame) -> bool:
     """A key holds only the settings that a job spells out, but a policy holds them all."""
-    return has_settings_of(job, from_bytes(record.policy[0]))
+    return has_settings_of(job, _policy_in(table))
 
 
-def _settings(job: Job) -> Any:
-    return settings_for(**{name: job[name] for name in job.keys() - {"on", "learner"}})
+def _replay_first(job: Job, table: pd.DataFrame) -> None:
+    """Replay the first episode, and the updates after it.
 
-
-def _check(job: Job, record: pd.DataFrame) -> None:
-    """Replay the first episode. A whole training is slow, and hangs on the processor's rounding."""
-    recipe, settings, learner = RECIPES[job["kind"]], _settings(job), job.get("learner")
-    weights = recipe.trainer(settings, stream(settings, START)).weights
-    data = training_set(job["kind"], job["on"][0])
-    _, line = episode_of(recipe, weights, data, learner, settings, 0)()
-    history = from_bytes(record.policy[0]).history
-    np.testing.assert_allclose([history[name][0] for name in line], list(line.values()))
+    A whole training is slow, and its last digits hang on the processor's rounding.
+    """
+    method = job["method"]
+    settings = _settings(job, method.KIND)
+    (data,) = training_sets(method, settings, job["on"][:1])
+    trainer = method.trainer(settings, settings.stream(START))
+    experience, log = method.play_episode(trainer.weights, data, job.get("learner"), settings, 0)
+    log["loss"] = trainer.learn(0, experience, settings.stream(LEARN, 0))
+    history = _policy_in(table).history
+    np.testing.assert_allclose([history[name][0] for name in log], list(log.values()), rtol=1e-5)

@@ -5,7 +5,7 @@ from fbal.book.policies import stored_policies
 from fbal.book.store import Store
 from fbal.lab.workers import Job
 from fbal.learners.forest import Forest
-from fbal.methods import Policy
+from fbal.training import Policy
 
 
 def short_job(seed: int, episodes: int, trees: int) -> Job:

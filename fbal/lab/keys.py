@@ -1,32 +1,31 @@
-"""A short hash of all that defines a piece of work, the same on every machine."""
+"""A short hash of the inputs that define a piece of work, the same on every machine."""
 
-import ast
 import hashlib
 import inspect
 import json
-import textwrap
-from typing import Any
 
 import numpy as np
 
-from fbal.datasets import Dataset, digest
+from fbal.datasets import Dataset
 
 
-def key_of(work: Any) -> str:
-    text = json.dumps(work, sort_keys=True, default=_describe)
+def key_of(inputs: object) -> str:
+    """A hash of numbers, text, data sets, policies and learners, or of lists and dicts of them.
+
+    A function counts by its name alone. `fbal.lab.code` hashes what it does.
+    """
+    text = json.dumps(inputs, sort_keys=True, default=_describe)
     return hashlib.sha256(text.encode()).hexdigest()[:20]
 
 
-def data_key(data: Any) -> Any:
-    """What defines a data set, given as a name or a `Dataset`. A name is not loaded."""
-    return data.digest if isinstance(data, Dataset) else digest(data)
-
-
-def _describe(thing: Any) -> Any:
+def _describe(thing: object) -> object:
+    """What JSON should write for an object that it does not know."""
     if isinstance(thing, Dataset):
         return [thing.digest, thing.depth]
     if hasattr(thing, "digest"):  # a policy
         return thing.digest
+    if hasattr(thing, "KIND"):  # a method
+        return thing.KIND
     if isinstance(thing, np.ndarray | np.generic | range):
         return np.asarray(thing).tolist()
     if hasattr(thing, "get_params") and not isinstance(thing, type):
@@ -38,6 +37,4 @@ def _describe(thing: Any) -> Any:
             if name not in defaults or repr(value) != repr(defaults[name].default)
         }
         return [type(thing).__name__, given]
-    if inspect.isfunction(thing) and thing.__module__ == "__main__":  # a notebook's own: its code
-        return ast.unparse(ast.parse(textwrap.dedent(inspect.getsource(thing))))
     return getattr(thing, "__qualname__", None) or repr(thing)

@@ -9,8 +9,8 @@ from sklearn.metrics import pairwise_distances_argmin_min
 from sklearn.preprocessing import StandardScaler
 
 from fbal.learners import bind, check_learner, default_learner
-from fbal.loop import choose
-from fbal.methods import Strategy, View, resolve
+from fbal.loop import Strategy, View, choose
+from fbal.methods import resolve
 from fbal.tables.checks import check_limit, positions
 from fbal.tables.features import Features
 from fbal.tables.labels import Labels, read_labels

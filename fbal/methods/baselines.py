@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import entr
 
-from fbal.methods.view import View
+from fbal.loop import View
 
 
 def random(view: View, n: int) -> np.ndarray:

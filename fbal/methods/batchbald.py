@@ -10,7 +10,7 @@ from sklearn.utils import resample
 
 from fbal.learners.forest import Forest
 from fbal.learners.logistic import LogisticModel, laplace, sigmoid
-from fbal.methods.view import DECIMALS, View
+from fbal.loop import DECIMALS, View
 
 SAMPLES = 100  # from a logistic regression's posterior
 REFITS = 20  # of any other learner

@@ -1,33 +1,329 @@
-"""The fixed-budget DQN as the paper's text describes it."""
+"""The fixed-budget DQN of Taguchi, Hino and Kameyama (2021), as the paper's text describes it.
 
-from typing import Any
+The state describes the forest. An action is a point: a row's certainty u, and its variance var. The
+network names the ideal point, and the nearest pool row gets the label.
+
+That network maps a state to an action, so it cannot give Eq. 3's maximum over actions. In our
+reading, a critic Q(s, a) of the same width learns by Eq. 3, and the paper's network (the actor)
+learns the critic's best action under the paper's loss, the mean absolute error.
+
+Algorithm 1 is `train` in `fbal.training.trainer` (lines 1, 8 and 9), `play` in `fbal.loop` (lines 3
+and 7, and the fit of line 4), and `play_episode` here (the rest).
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
 
 import numpy as np
+from sklearn.base import BaseEstimator
 
-from fbal.methods.features import actions, distance, state
-from fbal.methods.network import Weights, forward
-from fbal.methods.view import View
+from fbal.compiled import compiled
+from fbal.datasets import Dataset
+from fbal.learners import Model
+from fbal.loop import DECIMALS, View
+from fbal.training.network import Array, Weights, forward, init_layers, relu
+from fbal.training.protocol import Episode
+from fbal.training.replay import Trajectory
+from fbal.training.settings import QLearning
+from fbal.training.trainer import QLearner, spend_budget
 
-GROUPS = {"oob": slice(0, 1), "shape": slice(1, 4), "spectrum": slice(4, None)}
-AXES = ("u", "var")
+__all__ = [
+    "Settings",
+    "actions",
+    "actor_loss",
+    "choose",
+    "critic",
+    "distance",
+    "ideal_action",
+    "observe",
+    "play_episode",
+    "spanning_options",
+    "spectrum",
+    "state",
+]
+
+KIND = "dqn"
+TRAINING_SETS = ("synthetic-a",)
+
+STATE_PARTS = {"oob": slice(0, 1), "shape": slice(1, 4), "spectrum": slice(4, None)}
+ACTION_PARTS = ("u", "var")
+TYPICAL_COUNT = 100  # node counts and budgets are divided by it, so all inputs are of like size
+WIDTH = 16  # of each hidden layer (Section 5)
+BANDS = 32  # of u. Eq. 3's maximum is taken over two pool rows from each
+POINTS = 100  # rewards are in percentage points of accuracy
 
 
-def observe(view: View, settings: dict[str, Any]) -> np.ndarray:
-    """The network's input: Eq. 10 with node counts in hundreds, so all inputs are of like size."""
-    s = state(view.model, settings["m"])
-    s[GROUPS["shape"]] /= 100
-    for group in GROUPS.keys() & settings["without"]:
-        s[GROUPS[group]] = 0
-    return np.append(s, view.remaining / 100) if settings["see_budget"] else s
+@dataclass(frozen=True)
+class Settings(QLearning):
+    """What `dqn` adds to the settings of Q-learning, or changes.
+
+    Parameters
+    ----------
+    updates : int
+        Updates after each episode.
+    anneal : bool
+        Whether the learning rate falls to 0. At a constant rate, noise in the rewards keeps moving
+        the best action.
+    m : int
+        Eigenvalue shares in the state.
+    without : list of {"oob", "shape", "spectrum", "u", "var"}
+        Parts of the state or the action to blank.
+    see_budget : bool
+        Whether the state holds the remaining budget. The paper's does not.
+    least_epsilon : float
+        The share of random actions falls from 1 to this over the first half of training.
+    """
+
+    updates: int = 25
+    anneal: bool = True
+    m: int = 6
+    without: tuple[str, ...] = ()
+    see_budget: bool = False
+    least_epsilon: float = 0.1
+
+    def check(self) -> None:
+        super().check()
+        parts = [*STATE_PARTS, *ACTION_PARTS]
+        if not set(self.without) <= set(parts):
+            raise ValueError(f"without takes a list of {parts}, not {self.without!r}.")
 
 
-def pool_actions(view: View, settings: dict[str, Any]) -> np.ndarray:
+# The state (Section 4.1.1).
+
+
+def spectrum(X: np.ndarray, m: int) -> np.ndarray:
+    """The largest eigenvalues of XᵀX as shares of their sum, with zeros beyond the rank.
+
+    Parameters
+    ----------
+    X : ndarray
+        The features of the labelled rows.
+    m : int
+        How many shares to return.
+    """
+    gram = X.T @ X if X.shape[1] <= len(X) else X @ X.T  # the same non-zero eigenvalues
+    eigenvalues = np.linalg.eigvalsh(gram)[::-1].clip(min=0)
+    shares = np.zeros(m)
+    shares[: len(eigenvalues)] = eigenvalues[:m] / (eigenvalues.sum() or 1)
+    return shares.round(DECIMALS)
+
+
+def state(model: Model, m: int = 6) -> np.ndarray:
+    """Eq. 10: out-of-bag accuracy; a tree's nodes, right leaves and left leaves; the spectrum.
+
+    Parameters
+    ----------
+    model : Model
+        The fitted learner, as in `view.model`.
+    m : int
+        Eigenvalue shares in the spectrum.
+    """
+    accuracy = max(model.out_of_bag(), 0)  # for regression it is R², which can be negative
+    nodes, right_leaves, left_leaves = model.shape()
+    shares = spectrum(model.X[model.labelled], m)
+    return np.array([accuracy, nodes, right_leaves, left_leaves, *shares])
+
+
+def observe(view: View, settings: Settings) -> np.ndarray:
+    """The state as the network gets it: scaled, and with any ablation applied.
+
+    Parameters
+    ----------
+    view : View
+        What the strategy sees.
+    settings : Settings
+        The policy's.
+    """
+    inputs = state(view.model, settings.m)
+    inputs[STATE_PARTS["shape"]] /= TYPICAL_COUNT
+    for part in STATE_PARTS.keys() & settings.without:
+        inputs[STATE_PARTS[part]] = 0
+    if settings.see_budget:
+        inputs = np.append(inputs, view.remaining / TYPICAL_COUNT)
+    return inputs
+
+
+# The action (Section 4.1.2).
+
+
+def actions(model: Model, rows: np.ndarray) -> np.ndarray:
+    """Each row's point: u, its top class's probability (Eq. 11), and that one's variance by tree.
+
+    Parameters
+    ----------
+    model : Model
+        The fitted learner, as in `view.model`.
+    rows : ndarray of int
+        Positions in `model.X`.
+    """
+    u, var = model.doubt(rows)
+    return np.array([u, var]).T
+
+
+def pool_actions(view: View, settings: Settings) -> np.ndarray:
+    """The pool's points, with any ablation applied."""
     points = actions(view.model, view.pool)
-    points[:, [axis in settings["without"] for axis in AXES]] = 0
+    points[:, [part in settings.without for part in ACTION_PARTS]] = 0
     return points
 
 
-def choose(weights: Weights, settings: dict[str, Any], view: View, n: int) -> np.ndarray:
-    """The network names the ideal (u, var), and the nearest pool rows are taken (Eq. 12)."""
-    ideal = forward(weights, "actor", observe(view, settings))
+def distance(points: np.ndarray, ideal: np.ndarray) -> np.ndarray:
+    """Eq. 12: how far each row's action is from the ideal one.
+
+    Parameters
+    ----------
+    points : ndarray
+        One action a row.
+    ideal : ndarray
+        The action asked for.
+    """
+    return np.sqrt(np.square(points - ideal).sum(axis=1))
+
+
+@compiled
+def spanning_options(points: np.ndarray) -> np.ndarray:
+    """The places of 64 actions that span the pool: the least and most var in 32 bands of u.
+
+    An empty band repeats the one before. If u is constant, the bands are of var.
+
+    Parameters
+    ----------
+    points : ndarray
+        One action a row.
+    """
+    axis = 0 if np.ptp(points[:, 0]) > 0 else 1
+    low, width = points[:, axis].min(), np.ptp(points[:, axis]) + 1e-9
+    ends = np.full((BANDS, 2), -1)
+    for place in range(len(points)):
+        band = int((points[place, axis] - low) / width * BANDS)
+        least, most = ends[band]
+        if least < 0 or points[place, 1] < points[least, 1]:
+            ends[band, 0] = place
+        if most < 0 or points[place, 1] > points[most, 1]:
+            ends[band, 1] = place
+    for band in range(1, BANDS):
+        if ends[band, 0] < 0:
+            ends[band] = ends[band - 1]
+    return ends.ravel()
+
+
+# The networks (Section 5).
+
+
+def initial_weights(settings: Settings, rng: np.random.Generator) -> Weights:
+    n_state, n_action = 4 + settings.m + settings.see_budget, len(ACTION_PARTS)
+    weights = init_layers("actor", [n_state, WIDTH, WIDTH, WIDTH, n_action], rng)
+    # The critic's first layer is in two parts, so that a state is read once for all its options.
+    weights |= init_layers("state", [n_state, WIDTH], rng)
+    weights |= init_layers("action", [n_action, WIDTH], rng)
+    return weights | init_layers("critic", [WIDTH, WIDTH, WIDTH, 1], rng)
+
+
+def ideal_action(weights: Weights, settings: Settings, view: View) -> np.ndarray:
+    """The point (u, var) that the paper's network asks for.
+
+    Parameters
+    ----------
+    weights : dict
+        The policy's weights.
+    settings : Settings
+        Its settings: `Settings.from_saved(policy.settings)`.
+    view : View
+        What the strategy sees.
+    """
+    return forward(weights, "actor", observe(view, settings))
+
+
+def critic(weights: Mapping[str, Array], states: Array, options: Array) -> Array:
+    """Q(s, a) for each option in each state.
+
+    Parameters
+    ----------
+    weights : dict
+        The policy's weights.
+    states : array or tensor
+        One state a row.
+    options : array or tensor
+        For each state, the actions on offer.
+    """
+    from_state = forward(weights, "state", states)[:, None]
+    from_action = forward(weights, "action", 4 * options - 2)  # stretched, as var is at most 1/4
+    return forward(weights, "critic", relu(from_state + from_action))[..., 0]
+
+
+def actor_loss(weights: Mapping[str, Array], states: Array, best_actions: Array) -> Array:
+    """The mean absolute error between the actions asked for and the critic's best.
+
+    Parameters
+    ----------
+    weights : dict
+        The policy's weights.
+    states : array or tensor
+        One state a row.
+    best_actions : array or tensor
+        The critic's best action in each.
+    """
+    return abs(forward(weights, "actor", states) - best_actions).mean()
+
+
+def choose(weights: Weights, settings: Settings, view: View, n: int) -> np.ndarray:
+    """The pool rows nearest to the ideal action (Eq. 12).
+
+    Parameters
+    ----------
+    weights : dict
+        The policy's weights.
+    settings : Settings
+        Its settings.
+    view : View
+        What the strategy sees.
+    n : int
+        How many rows to return.
+    """
+    ideal = ideal_action(weights, settings, view)
     return view.lowest(distance(pool_actions(view, settings), ideal), n)
+
+
+# Training (Algorithm 1).
+
+
+def play_episode(
+    weights: Weights, data: Dataset, learner: BaseEstimator | None, settings: Settings, episode: int
+) -> Episode:
+    """Lines 2 to 7 of Algorithm 1, with ε-greedy exploration.
+
+    Parameters
+    ----------
+    weights : dict
+        The weights so far.
+    data : Dataset
+        The training set.
+    learner : scikit-learn estimator or None
+        None is the paper's forest.
+    settings : Settings
+        The training's.
+    episode : int
+        The episode's number, which sets ε and seeds the split.
+    """
+    epsilon = max(settings.least_epsilon, 1 - episode / (settings.episodes / 2))
+    trajectory = Trajectory()
+
+    def explore(view: View, n: int) -> np.ndarray:
+        inputs = observe(view, settings)  # line 4
+        points = pool_actions(view, settings)
+        options = points[spanning_options(points)]
+        if view.rng.random() < epsilon:
+            ideal = view.rng.choice(options)
+        else:
+            ideal = forward(weights, "actor", inputs)
+        rows = view.lowest(distance(points, ideal), n)  # line 5
+        trajectory.note(inputs, points[view.pool.searchsorted(rows[0])], options)
+        return rows
+
+    accuracy, log = spend_budget(explore, data, learner, settings, episode)
+    rewards = POINTS * np.diff(accuracy)  # line 6: Eq. 13
+    return Episode(trajectory.transitions(rewards), log)
+
+
+def trainer(settings: Settings, rng: np.random.Generator) -> QLearner:
+    return QLearner(initial_weights(settings, rng), settings, critic, actor_loss)

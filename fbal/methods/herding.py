@@ -10,8 +10,8 @@ from dataclasses import replace
 import numpy as np
 
 from fbal.compiled import compiled
+from fbal.loop import DECIMALS, View
 from fbal.methods.baselines import margins
-from fbal.methods.view import DECIMALS, View
 
 WEIGHT = 0.7  # of the herding score beside the margin, both as z-scores
 QUANTILE = 0.1  # of the distances: the kernel's scale

@@ -1,32 +1,49 @@
-"""The replay buffer."""
+"""Transitions, and the replay buffer that keeps them."""
 
 import numpy as np
 
-Arrays = dict[str, np.ndarray]
+from fbal.training.arrays import Arrays
+
+LEAST_ERROR = 1e-6  # so that a transition with no error keeps a small chance
 
 
-def transitions(states: list, actions: list, options: list, rewards: np.ndarray) -> Arrays:
-    """One episode as rows of the buffer. `options` are the actions on offer in each state."""
-    return {
-        "state": np.array(states),
-        "action": np.array(actions),
-        "reward": rewards,
-        "next_state": np.roll(states, -1, axis=0),
-        "next_options": np.roll(options, -1, axis=0).astype(np.float32),
-        "goes_on": np.arange(len(states)) < len(states) - 1,  # masks the row that wrapped round
-    }
+class Trajectory:
+    """What an agent saw and did in one episode."""
+
+    def __init__(self) -> None:
+        self.states: list[np.ndarray] = []
+        self.actions: list[np.ndarray] = []
+        self.options: list[np.ndarray] = []
+
+    def note(self, state: np.ndarray, action: np.ndarray, options: np.ndarray) -> None:
+        """One step. `options` are the actions that were on offer, one a row."""
+        self.states.append(state)
+        self.actions.append(action)
+        self.options.append(options)
+
+    def transitions(self, rewards: np.ndarray) -> Arrays:
+        """The steps as rows of the replay buffer."""
+        n_steps = len(self.states)
+        return {
+            "state": np.array(self.states),
+            "action": np.array(self.actions),
+            "reward": rewards,
+            "next_state": np.roll(self.states, -1, axis=0),
+            "next_options": np.roll(self.options, -1, axis=0).astype(np.float32),
+            "goes_on": np.arange(n_steps) < n_steps - 1,  # masks the row that wrapped round
+        }
 
 
-def priorities(error: np.ndarray, power: float) -> np.ndarray:
-    """A row with no error keeps a small chance."""
-    return (error + 1e-6) ** power
+def priorities(errors: np.ndarray, power: float) -> np.ndarray:
+    return (errors + LEAST_ERROR) ** power
 
 
 class Replay:
     """The latest `capacity` rows of some named arrays."""
 
     def __init__(self, capacity: int) -> None:
-        self.capacity, self.seen = capacity, 0
+        self.capacity = capacity
+        self.seen = 0  # rows ever added
         self.arrays: Arrays = {}
 
     def __len__(self) -> int:
@@ -45,8 +62,8 @@ class Replay:
         """Places, drawn in proportion to a power of the array "error"."""
         if not priority:
             return rng.integers(len(self), size=size)
-        mass = priorities(self.arrays["error"][: len(self)], priority).cumsum()
-        return mass.searchsorted(rng.random(size) * mass[-1])
+        cumulative = priorities(self.arrays["error"][: len(self)], priority).cumsum()
+        return cumulative.searchsorted(rng.random(size) * cumulative[-1])
 
     def state(self) -> Arrays:
         return {"seen": np.array([self.seen])} | self.arrays

@@ -3,8 +3,9 @@ import pytest
 
 from book.tools import ROOT
 from book.tools.execute import recorded
-from fbal.book.store import RESULTS, read_results
-from fbal.methods.policy import from_bytes
+from fbal.book.results import read_results
+from fbal.book.store import RESULTS
+from fbal.training.policy import from_bytes
 
 
 @pytest.fixture(scope="module")

@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 
 from fbal.learners import UpdatingModel, bind, default_learner
+from fbal.loop import DECIMALS, View
 from fbal.methods.baselines import margins
 from fbal.methods.pacer.evidence import gather
 from fbal.methods.pacer.process import Space, condition
-from fbal.methods.view import DECIMALS, View
+from fbal.methods.pacer.settings import Settings
 
 SAMPLE = 192  # rows; 512 chose no better
 MOST_LABELS = 320  # in the process, whose cost is cubic; training goes no further
@@ -21,7 +22,7 @@ class Look:
     `pending` rows are chosen but not yet labelled: they lower the `covariance`, and nothing else.
     """
 
-    def __init__(self, view: View, settings: dict[str, Any], pending: np.ndarray) -> None:
+    def __init__(self, view: View, settings: Settings, pending: np.ndarray) -> None:
         self.forest = forest = _forest(view)
         self.task = "regression" if forest.regression else "classification"
         if "pacer space" not in view.memo:
@@ -31,7 +32,7 @@ class Look:
 
         known = view.rng.permutation(len(forest.y))[:MOST_LABELS]
         everyone = np.concatenate([self.rows, forest.labelled[known], pending[-MOST_LABELS:]])
-        weights = _feature_weights(forest, settings["focus"])
+        weights = _feature_weights(forest, settings.focus)
         l1, l2 = space.distances(everyone, weights)
         kernel, size, end = np.exp(-l1), len(self.rows), len(self.rows) + len(known)
         self.evidence, explained = None, np.zeros((0, size))
@@ -39,7 +40,7 @@ class Look:
             Y, P = self._as_columns(forest.y[known])
             kernels = {"L1": kernel[size:end, :end], "L2": np.exp(-l2[size:end, :end])}
             opinions = {name: condition(part, Y - Y.mean(axis=0)) for name, part in kernels.items()}
-            remaining = min(view.remaining, MOST_LABELS) if settings["see_budget"] else 50
+            remaining = min(view.remaining, MOST_LABELS) if settings.see_budget else 50
             facts = {"remaining": remaining, "copies": space.copies, "weights": weights}
             share = self.stands_for / self.stands_for.sum()
             self.evidence = gather(Y, P, self.doubt, share, l1[:end, :size], opinions, **facts)

@@ -1,6 +1,6 @@
 """pacer's pre-training: play episodes, then learn from hindsight where the forest was wrong."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,60 +8,37 @@ import numpy as np
 from fbal.datasets import Dataset, catalog
 from fbal.learners import default_learner
 from fbal.learners.forest.tally import OutOfBag
-from fbal.loop import play
-from fbal.methods import View
-from fbal.methods.network import Weights, init_layers
-from fbal.methods.pacer import choose
+from fbal.loop import View, play
 from fbal.methods.pacer.evidence import INPUTS
 from fbal.methods.pacer.look import Look
-from fbal.training.replay import Arrays
-from fbal.training.rounds import PLAY, stream
-from fbal.training.settings import Episodes
-from fbal.training.tasks import variant
+from fbal.methods.pacer.score import choose
+from fbal.methods.pacer.settings import Settings
+from fbal.methods.pacer.tasks import variant
+from fbal.training.arrays import Arrays
+from fbal.training.network import Weights, init_layers
+from fbal.training.protocol import Episode, Trainer
+from fbal.training.settings import PLAY
 
-ON = list(catalog().query("group == 'suite'").index)
+TRAINING_SETS = list(catalog().query("group == 'suite'").index)
 NOTED = 36  # rows kept from each look
 WORST = 30  # a squared error counts up to this many times the mean
 
 
-@dataclass(frozen=True)
-class Settings(Episodes):
-    episodes: int = 900
-    budget: int = 300  # the largest: an episode's is log-uniform from a fifteenth of it
-    initial: tuple[int, int] = (2, 15)
-    batch: int = 3  # labels between looks
-    test: int = 100  # for the log alone
-    pool: int = 1500
-    trees: int = 100  # of the unpruned forest that it practises with
-    regression: float = 0.3  # the share of episodes that try to predict a column
-    hidden: int = 32
-    learning_rate: float = 0.004
-    decay: float = 0.1  # of the weights, in AdamW
-    minibatch: int = 512
-    updates: int = 5  # for each episode
-    replay: int = 400_000  # rows kept
-    own: tuple[float, float] = (0, 0.75)  # the power of a row's own stake: classes, regression
-    reach: float = 1.0  # the power of its reach
-    lean: float = 1.0  # 0 drops the score's three small hand-set terms
-    focus: float = 1.0  # 0 gives every feature the same weight in the distances
-    see_budget: bool = True
-
-
-def trainer(settings: Settings, rng: np.random.Generator) -> Any:
-    from fbal.training.hindsight import Hindsight  # PyTorch is slow to import
+def trainer(settings: Settings, rng: np.random.Generator) -> Trainer:
+    from fbal.methods.pacer.hindsight import Hindsight  # PyTorch is slow to import
 
     weights: Weights = {}
     for task in ("classification", "regression"):
         weights |= init_layers(task, [len(INPUTS), settings.hidden, settings.hidden, 2], rng)
         weights[f"{task}.2.weight"] *= 0  # untrained, it takes the forest's doubt at its word
-    return Hindsight(weights, settings, settings.decay)
+    return Hindsight(weights, settings)
 
 
 class Explorer:
     """Picks as the policy does, and keeps what it saw."""
 
-    def __init__(self, weights: Weights, settings: Settings, episode: int) -> None:
-        self.weights, self.settings = weights, vars(settings)
+    def __init__(self, weights: Weights, settings: Settings) -> None:
+        self.weights, self.settings = weights, settings
         self.seen = list[Any]()
 
     def __call__(self, view: View, n: int) -> np.ndarray:
@@ -87,16 +64,17 @@ class Explorer:
 
 
 def play_episode(
-    explorer: Explorer, data: Dataset, learner: Any, settings: Settings, episode: int
-) -> tuple[Arrays, dict[str, float]]:
+    weights: Weights, data: Dataset, learner: Any, settings: Settings, episode: int
+) -> Episode:
     if learner is not None:
         raise ValueError("pacer always reads a forest of its own. Leave out learner, or set trees.")
-    rng = stream(settings, PLAY, episode)
+    rng = settings.stream(PLAY, episode)
     n_rows = max(settings.pool, 3 * settings.budget) + settings.test + settings.initial[1]
     data = variant(data, n_rows, rng.random() < settings.regression, rng)
     budget = max(1, round(settings.budget / 15 ** rng.random()))
     split = replace(settings, budget=budget).split(data, rng)
     forest = default_learner(data.task, None).set_params(n_estimators=settings.trees)
+    explorer = Explorer(weights, settings)
     steps = list(
         play(data, split, explorer, budget, batch=settings.batch, learner=forest, seed=episode)
     )
@@ -108,4 +86,4 @@ def play_episode(
     judge.update(informed)
     truth = judge.predict(informed)[informed.rows.argsort()]
     rows = explorer.experience(truth, last.predict(np.arange(len(y))), last.regression)
-    return rows, {"budget": budget, "start": steps[0].score, "end": steps[-1].score}
+    return Episode(rows, {"budget": budget, "start": steps[0].score, "end": steps[-1].score})
