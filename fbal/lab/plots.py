@@ -86,9 +86,9 @@ def mean_curve(
     """
     import seaborn as sns
 
-    intervals = {place: interval(values) for place, values in data.groupby(x)[y]}
-    places = list(intervals)
-    mean, low, high = zip(*intervals.values(), strict=True)
+    values, rows_at = data[y].to_numpy(), data.groupby(x).indices
+    places = sorted(rows_at)
+    mean, low, high = zip(*(interval(values[rows_at[place]]) for place in places), strict=True)
     sns.lineplot(
         x=places, y=list(mean), estimator=None, color=colour, legend=False, ax=axes, **line
     )
