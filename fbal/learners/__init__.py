@@ -8,11 +8,12 @@ from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
 from fbal.learners.forest.estimators import BaseForest, Forest, ForestRegressor
 from fbal.learners.logistic import Logistic, LogisticModel
+from fbal.learners.metrics import accuracy
 from fbal.learners.model import Model
 from fbal.learners.refitting import LibraryForestModel, RefittingModel
 from fbal.learners.updating import UpdatingModel
 
-__all__ = ["Model", "UpdatingModel", "bind", "check_learner", "default_learner"]
+__all__ = ["Model", "UpdatingModel", "accuracy", "bind", "check_learner", "default_learner"]
 
 
 def default_learner(task: str, depth: int | None) -> BaseForest:

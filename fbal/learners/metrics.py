@@ -4,12 +4,22 @@ from typing import Any
 
 import numpy as np
 
-from fbal.learners import Model
 from fbal.learners.forest.tally import fit_score
+from fbal.learners.model import Model
 
 
 def accuracy(model: Model, test: Any, y: np.ndarray) -> float:
-    """The share of rows predicted right; R² for regression. With no labels, that of a guess."""
+    """The share of rows predicted right; R² for regression. With no labels, that of a guess.
+
+    Parameters
+    ----------
+    model : Model
+        The learner, with the labels bought so far.
+    test
+        The test rows, from `model.prepare`.
+    y : ndarray
+        Their labels.
+    """
     if len(model.y) == 0:
         return 0.0 if model.regression else 1 / len(np.unique(y))
     return fit_score(y, model.forecast(test), model.regression)

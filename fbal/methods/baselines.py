@@ -5,6 +5,8 @@ from scipy.special import entr
 
 from fbal.loop import View
 
+__all__ = ["margins"]
+
 
 def random(view: View, n: int) -> np.ndarray:
     """Any rows."""
@@ -28,7 +30,13 @@ def qbc(view: View, n: int) -> np.ndarray:
 
 
 def margins(view: View) -> np.ndarray:
-    """Each pool row's top probability less the next."""
+    """Each pool row's top probability less the next.
+
+    Parameters
+    ----------
+    view : View
+        What a strategy sees.
+    """
     if view.model.regression:
         return 2 * view.model.doubt(view.pool)[0] - 1
     first = second = np.zeros(len(view.pool))
