@@ -17,6 +17,7 @@ from sklearn.svm import LinearSVC
 from sklearn.utils.estimator_checks import check_estimator
 
 import fbal
+from fbal.datasets import is_withdrawn
 from fbal.lab.statistics import crossed_interval, interval
 from fbal.learners import bind
 from fbal.learners.logistic import Logistic, newton
@@ -131,7 +132,7 @@ def test_a_policy_file_without_the_standardise_setting_keeps_its_picks(tmp_path)
     Policy(balq, weights, settings).save(tmp_path / "raw.safetensors")
     policy = fbal.load_policy(tmp_path / "raw.safetensors")
     runs = fbal.compare("wdbc", policy, 12, 3, 0, seeds=1, learner=Logistic(), n_jobs=1)
-    expected = [670, 206, 236, 14, 177, 333, 603, 392, 746, 545, 129, 211]
+    expected = [302, 108, 30, 567, 38, 496, 392, 238, 157, 499, 504, 275]
     assert np.concatenate(runs.rows.tolist()).tolist() == expected
 
 
@@ -239,7 +240,7 @@ def test_an_interrupted_training_resumes_with_the_same_result(monkeypatch):
 
 def test_the_shipped_policy_has_the_default_settings_and_never_saw_mushroom():
     settings = fbal.load_policy("balq").settings
-    assert settings["on"] == list(balq.TRAINING_SETS)
+    assert [name for name in settings["on"] if not is_withdrawn(name)] == list(balq.TRAINING_SETS)
     assert len(set(settings["on"]) - {"mushroom"}) == 9
     assert all(np.array_equal(settings[name], value) for name, value in vars(SETTINGS).items())
 

@@ -9,7 +9,7 @@ import sys
 import pytest
 
 from book.tools import ROOT
-from fbal.lab import code
+from fbal.lab.code import definitions as code
 from fbal.lab.code import code_hash
 from fbal.lab.compare import run
 from fbal.methods import balq, dqn, resolve
@@ -25,7 +25,7 @@ def hashes():
 @pytest.fixture
 def edit(monkeypatch, tmp_path):
     """Edits a module, as if before Python started. Returns the jobs whose hash then differs."""
-    caches = [code._definitions, code._uses, code._hash_definition, code._hash_definitions]
+    caches = [code._definitions, code._uses, code._hash_definition, code.hash_definitions]
 
     def changed_by(module, old, new):
         before, source = hashes(), code.SOURCES[module].decode()
@@ -126,7 +126,7 @@ print(runs.groupby("strategy").seconds.sum().tolist() + [int(runs.rows.iloc[-1][
 
 
 def test_a_readers_edit_to_margin_changes_its_stored_curve(tmp_path):
-    shutil.copytree(ROOT / "fbal", tmp_path / "fbal")
+    shutil.copytree(ROOT / "fbal", tmp_path / "fbal")  # with its compiled code
     (tmp_path / "data").mkdir()
     for folder in ("sets", "policies"):
         (tmp_path / "data" / folder).symlink_to(ROOT / "data" / folder)

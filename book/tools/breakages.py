@@ -30,8 +30,8 @@ BREAKAGES: dict[str, tuple[str, str, tuple[str, str] | str]] = {
     ),
     "flip the reward's sign": (
         "pretraining",
-        "fbal/training/dqn.py",
-        ("np.diff(scores)", "-np.diff(scores)"),
+        "fbal/methods/dqn.py",
+        ("np.diff(accuracy)", "-np.diff(accuracy)"),
     ),
     "swap the policy file": (
         "uci_comparison",

@@ -15,7 +15,9 @@ from fbal.methods.baselines import margins
 
 WEIGHT = 0.7  # of the herding score beside the margin, both as z-scores
 QUANTILE = 0.1  # of the distances: the kernel's scale
-TARGETS, CANDIDATES = 1024, 10_000  # the most rows j and rows i; a larger table is sampled
+TARGETS = 1024  # the most rows j; a larger table is sampled
+CANDIDATES = 10_000  # the most rows i, likewise
+SCALE_SAMPLE = 256  # candidates whose distances set the kernel's scale
 ONE = 2**15 - 1  # as an integer kernel value or weight
 
 
@@ -25,8 +27,9 @@ def herding(view: View, n: int) -> np.ndarray:
     if cover is None or not cover.serves(view, n):
         cover = view.memo["herding"] = Cover(view, n)
     rows = np.concatenate([cover.targets, cover.candidates])
-    u = 1 - margins(replace(view, pool=rows)).round(DECIMALS)
-    return cover.pick(view, n, *np.split(u, [len(cover.targets)]))
+    uncertainty = 1 - margins(replace(view, pool=rows)).round(DECIMALS)
+    of_targets, of_candidates = np.split(uncertainty, [len(cover.targets)])
+    return cover.pick(view, n, of_targets, of_candidates)
 
 
 class Cover:
@@ -39,12 +42,17 @@ class Cover:
         self.ordered = np.sort(view.X[self.targets].T)
         self.target_ranks = self._ranks(self.targets)
         distances = _l1(self.target_ranks, self._ranks(self.candidates))
-        apart = distances[:, :256][distances[:, :256] > 0]
+
+        # k = exp(−distance / scale), as a table over every distance that ranks can give.
+        sample = distances[:, :SCALE_SAMPLE]
+        apart = sample[sample > 0]
         scale = np.quantile(apart, QUANTILE, method="lower") if len(apart) else 1
         every_distance = np.arange(2 * len(self.targets) * view.X.shape[1] + 1)
         self.decay = np.rint(ONE * np.exp(-every_distance / scale)).astype(np.int16)
         self.kernel = self.decay[distances]  # [target, candidate]
-        self.counted, self.covered = view.labelled[:0], np.zeros(len(self.targets), np.int16)
+
+        self.counted = view.labelled[:0]  # the labelled rows that `covered` takes account of
+        self.covered = np.zeros(len(self.targets), np.int16)  # the most k(l, j), for each target j
 
     def serves(self, view: View, n: int) -> bool:
         """Whether `view` carries on from the last one, with enough of the candidates left."""
@@ -54,24 +62,29 @@ class Cover:
 
     def pick(self, view: View, n: int, u_targets: np.ndarray, u: np.ndarray) -> np.ndarray:
         """n candidates, one at a time: each covers its neighbours before the next is chosen."""
-        for start in range(len(self.counted), len(view.labelled), CANDIDATES):
-            new = self._ranks(view.labelled[start : start + CANDIDATES])
-            nearest = _l1(new, self.target_ranks).min(axis=0)
-            self.covered = np.maximum(self.covered, self.decay[nearest])
-        self.counted, covered = view.labelled, self.covered
-        # A model with no doubts, as when it knows one class, leaves plain coverage.
+        self._count(view.labelled)
+        covered = self.covered
+        # A model that is sure of every row, as when it knows one class, leaves plain coverage.
         shares = u_targets / u_targets.max() if u_targets.any() else np.ones(len(u_targets))
         weights = np.rint(ONE * shares * shares).astype(np.int32)
         gains = _gains(self.kernel, weights, covered, np.full_like(covered, ONE))
         free, picks = np.flatnonzero(np.isin(self.candidates, view.pool)), []
         while True:
-            scores = _z(u[free]) + WEIGHT * _z(gains[free] / ONE**2)
+            scores = _z_scores(u[free]) + WEIGHT * _z_scores(gains[free] / ONE**2)
             picks.append(replace(view, pool=free).lowest(-scores, 1)[0])
             if len(picks) == n:
                 return self.candidates[picks]
             before, covered = covered, np.maximum(covered, self.kernel[:, picks[-1]])
             gains -= _gains(self.kernel, weights, before, covered)
             free = free[free != picks[-1]]
+
+    def _count(self, labelled: np.ndarray) -> None:
+        """Let the new labels cover their neighbours, a block at a time to bound the memory."""
+        for start in range(len(self.counted), len(labelled), CANDIDATES):
+            new = self._ranks(labelled[start : start + CANDIDATES])
+            nearest = _l1(new, self.target_ranks).min(axis=0)
+            self.covered = np.maximum(self.covered, self.decay[nearest])
+        self.counted = labelled
 
     def _ranks(self, rows: np.ndarray) -> np.ndarray:
         """[feature, row]: twice the mid-rank among the targets."""
@@ -81,12 +94,13 @@ class Cover:
         )
 
 
-def _z(values: np.ndarray) -> np.ndarray:
+def _z_scores(values: np.ndarray) -> np.ndarray:
     return (values - values.mean()) / values.std() if np.ptp(values) else np.zeros(len(values))
 
 
 @compiled
 def _l1(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """The L1 distance between each row of a and each of b. Both are laid out [feature, row]."""
     distances = np.zeros((a.shape[1], b.shape[1]), np.int32)
     for j in range(a.shape[1]):
         for feature in range(len(a)):
