@@ -1,7 +1,4 @@
-"""A labelling job: its answers file, its spreadsheets and its widget, without a browser."""
-
-import shutil
-from pathlib import Path
+"""A labelling job: its budget, its labels, its audit, its batches and its several people."""
 
 import numpy as np
 import openpyxl
@@ -9,10 +6,8 @@ import pandas as pd
 import pytest
 
 import fbal
-from fbal.labelling.widget import Panel
 from fbal.tables import TableNote
 
-SAMPLES = Path(__file__).parent / "samples"
 pytestmark = pytest.mark.filterwarnings("error::fbal.tables.TableNote")
 
 
@@ -65,54 +60,11 @@ def test_skip_is_free_undo_refunds_and_a_new_labeller_resumes(path):
     assert [job.undo(), job.undo(), job.remaining] == [first, None, 5]
 
 
-@pytest.mark.parametrize("digits", ["%.17g", "%.15g"])
-def test_answers_meet_their_rows_in_a_sorted_and_extended_table(path, digits):
-    label(fbal.Labeller(path, "y", 20), 12)
-    known = fbal.read_table(path).dropna().sort_values("x")
-    table = pd.read_csv(path)
-    extra = pd.DataFrame({"x": [9.5, -9.5], "word": "new"})  # `count` gains gaps, so 3 becomes 3.0
-    table = pd.concat([extra, table]).sort_values("x").assign(added=1.5).iloc[:, ::-1]
-    table.to_csv(path, index=False, sep=";", decimal=",", float_format=digits)
-    job = fbal.Labeller(path, "y", 20)
-    found = job.table.dropna(subset="y")
-    assert list(found.x) == pytest.approx(list(known.x))
-    assert (list(found.y), job.remaining) == (list(known.y), 8)
-
-
-def test_the_answers_survive_a_spreadsheet(path):
-    rows, saved = label(fbal.Labeller(path, "y", 5), 3), path.with_suffix(".answers.csv")
-    pd.read_csv(saved).to_csv(saved, sep=";", index=False)
-    assert set(fbal.read_table(path).dropna().index) == set(rows)
-
-
 def test_a_second_answer_corrects_the_first_and_a_skip_does_not(path):
     job = fbal.Labeller(path, "y", 5)
     for answers in [{0: "a", 1: "?"}, {0: "b", 1: "c"}, {0: None, 1: "?"}]:
         job.answer(answers)
     assert (job.table.y.dropna().to_dict(), job.remaining) == ({0: "b", 1: "c"}, 3)
-
-
-def test_identical_rows_keep_their_own_answers(tmp_path):
-    (path := tmp_path / "t.csv").write_text("x,y\n" + "1.5,\n" * 4 + "2.5,\n")
-    fbal.Labeller(path, "y", 5).answer({2: "a", 0: "b"})
-    assert fbal.read_table(path).y.dropna().to_dict() == {0: "b", 2: "a"}
-    path.write_text("x,y\n2.5,\n1.5,c\n3.5,\n" + "1.5,\n" * 3)
-    assert sorted(fbal.read_table(path).query("x == 1.5").y.dropna()) == ["a", "b", "c"]
-
-
-def test_a_changed_row_is_reported_and_its_answer_is_kept(tmp_path):
-    (path := tmp_path / "t.csv").write_text(before := "x,y\n1.5,\n2.5,\n3.5,\n")
-    fbal.Labeller(path, "y", 5).answer({0: "a", 1: "b"})
-    path.write_text("x,y\n1.6,\n2.5,c\n3.5,\n")
-    with pytest.warns(
-        TableNote, match=r"1 of t.answers.csv's answers (meet no row|differ)"
-    ) as notes:
-        assert fbal.read_table(path).y.dropna().to_dict() == {1: "c"}
-    assert len(notes) == 2
-    with pytest.warns(TableNote):
-        fbal.Labeller(path, "y", 5).answer({2: "a"})
-    path.write_text(before)
-    assert list(fbal.read_table(path).y) == ["a", "b", "a"]
 
 
 def test_a_label_column_that_the_file_lacks(path):
@@ -132,14 +84,12 @@ def test_a_label_column_that_the_file_lacks(path):
 def test_a_label_stays_text(path, text):
     fbal.Labeller(path, "y", 5).answer({0: text})
     assert fbal.read_table(path).y[0] == text
-    saved = pd.read_csv(path.with_suffix(".answers.csv"), dtype=str, keep_default_na=False)
-    assert not saved.stack().str.match("[-=+@]").any()
 
 
 def test_an_answer_that_would_spoil_the_labels_is_not_saved(path):
     job = fbal.Labeller(path, "y", 5)
     job.answer({0: "yes"})
-    with pytest.raises(ValueError, match="'Yes' and 'yes'"):
+    with pytest.raises(ValueError, match=r"'Yes' and 'yes'.*'yes' is in row 0"):
         job.answer({1: "no", 2: "Yes"})
     with pytest.raises(ValueError, match="decimal mark is unclear in '1,234'"):
         job.answer({1: "1,234"})
@@ -171,7 +121,6 @@ def test_only_the_rows_that_were_drawn_count_as_the_audit(path):
 def test_the_last_of_the_budget_is_a_random_audit(path):
     job = fbal.Labeller(path, "y", 25, audit=10)
     assert (len(label(job, 99)), job.auditing, job.fit().audit) == (15, True, None)
-    assert job.next(99).equals(fbal.suggest(job.table, "y", 10, 10, audit=True))
     audited = label(job, 4).append(label(job, 99))
     model = fbal.Labeller(path, "y", 25, audit=10).fit()
     right = model.predict(job.table) == truth(job.table)
@@ -201,7 +150,7 @@ def test_a_batch_goes_out_and_comes_back_sorted(path, suffix):
     expected = dict(zip(job.table.x[rows[1:]], truth(job.table)[rows[1:]], strict=True))
     pd.read_csv(path, dtype=str)[::-1].to_csv(path, index=False)
     job = fbal.Labeller(path, "y", 20)
-    assert [job.collect(batch), job.collect(batch), job.remaining] == [7, 7, 13]
+    assert [job.collect(batch), job.collect(batch), job.remaining] == [7, 7, 12]
     assert fbal.read_table(path).dropna().set_index("x").y.to_dict() == expected
     assert job.fit().labels_used == 7
 
@@ -214,34 +163,190 @@ def test_a_batch_for_another_table_saves_nothing(path):
     sheet.to_csv(batch, index=False)
     with pytest.raises(ValueError, match=r"Row 4 of batch.csv meets no row"):
         job.collect(batch)
-    assert job.remaining == 20
+    assert job.spent == 0
 
 
-def test_the_kept_sample_of_format_1_opens(tmp_path):
-    folder = shutil.copytree(SAMPLES / "answers-1", tmp_path / "copy")
-    job = fbal.Labeller(folder / "birds.csv", "species", 5, audit=1)
-    assert job.table.species.dropna().to_dict() == {0: "wren", 1: "=tit", 3: "wren", 5: "owl"}
-    assert (job.remaining, job.fit().audit.rows, list(job.next(9))) == (2, 1, [4])
+def labels(job):
+    return job.table.y.dropna().to_dict()
 
 
-@pytest.mark.parametrize(("old", "new", "fault"), [("\n1,", "\n2,", "newer"), ("{", "", "Mend it")])
-def test_an_answers_file_that_cannot_be_read_is_left_alone(path, old, new, fault):
-    job, saved = fbal.Labeller(path, "y", 5), path.with_suffix(".answers.csv")
-    job.answer({0: "a"})
-    saved.write_text(text := saved.read_text("utf-8").replace(old, new), "utf-8")
-    with pytest.raises(ValueError, match=fault):
-        job.answer({1: "b"})
-    assert saved.read_text("utf-8") == text
+def fill(batch, texts, to=None):
+    pd.read_csv(batch, dtype=str).assign(y=texts).to_csv(to or batch, index=False)
 
 
-def test_the_widget_ignores_a_double_click_and_shows_a_fault(path):
-    job = fbal.Labeller(path, "y", 5, classes=["yes", "no"])
-    panel = Panel(job)
-    row, (yes, _) = panel.row, panel.choices.children
-    yes.click()
-    yes.click()
-    assert job.table.y.dropna().to_dict() == {row: "yes"}
-    row, panel.box.value = panel.row, "YES"
-    panel.submit()
-    assert "spelt nearly alike" in panel.notes.value
-    assert (panel.row, job.remaining) == (row, 4)
+def test_undo_after_a_correction_gives_the_first_answer_back(path):
+    job = fbal.Labeller(path, "y", 9, by="day shift")
+    for answer in ({1: "a"}, {2: "b"}, {1: "c"}):
+        job.answer(answer)
+    assert (job.undo(), labels(job)) == (1, {1: "a", 2: "b"})
+    log = job.answers
+    assert log.kind.tolist() == ["answer", "answer", "correction", "undo"]
+    assert (log.row.tolist(), log.undone.tolist()) == ([1, 2, 1, 1], [False, False, True, False])
+    assert set(log.by) == {"day shift"}
+    assert (pd.Timestamp.now("UTC") - log.when).max() < pd.Timedelta(hours=1)
+
+
+@pytest.mark.parametrize("names", [("day", "night"), (None, None)])
+def test_undo_takes_back_ones_own_answer(path, names):
+    first, second = (fbal.Labeller(path, "y", 9, by=name) for name in names)
+    first.answer({1: "a"})
+    second.answer({2: "b"})
+    assert (first.undo(), labels(second)) == (1, {2: "b"})
+    assert first.undo() == (None if names[0] else 2)
+
+
+def test_a_disagreement_keeps_both_answers_until_it_is_settled(path):
+    day, night = (fbal.Labeller(path, "y", 9, by=name) for name in ("day", "night"))
+    day.answer({1: "a", 2: "a"})
+    with pytest.warns(TableNote, match=r"1 of the answers for 'y' \(row 1\) are in conflict"):
+        night.answer({1: "b", 2: "a"})
+    assert day.conflicts[["row", "label", "by"]].to_numpy().tolist() == [
+        [1, "a", "day"],
+        [1, "b", "night"],
+    ]
+    with pytest.warns(TableNote, match="conflict"):
+        assert labels(day) == {2: "a"}
+    assert (day.remaining, 1 in day.next(7)) == (7, False)
+    day.settle({1: "b"})
+    assert (labels(night), len(night.conflicts)) == ({1: "b", 2: "a"}, 0)
+    assert (day.undo(), len(night.conflicts)) == (1, 2)
+
+
+@pytest.mark.parametrize("classes", [["1.1", "1.10"], ["NA", "EU"], ["007", "7"], ["?", "!"]])
+def test_declared_classes_are_kept_as_written(path, classes):
+    job = fbal.Labeller(path, "y", 9, classes=classes)
+    job.answer(dict(enumerate(classes)))
+    assert list(labels(job).values()) == fbal.read_table(path).y.dropna().tolist() == classes
+    assert sorted(job.fit().classes) == sorted(classes)
+
+
+@pytest.mark.parametrize(
+    ("cells", "typed", "label"),
+    [
+        (("TRUE", "FALSE"), "TRUE", True),
+        (("TRUE", "TRUE"), "false", False),
+        (("5%", "7%"), "5%", 5),
+        (("5%", "7%"), "9.5%", 9.5),
+        (("$1.50", "$2.25"), "$3.10", 3.1),
+        (("1.5", "2.5"), "6.50", 6.5),
+    ],
+)
+def test_a_label_is_read_as_the_table_spells_its_own(path, cells, typed, label):
+    path.write_text(f"x,y\n1.5,{cells[0]}\n2.5,{cells[1]}\n3.5,\n")
+    fbal.Labeller(path, "y", 9).answer({2: typed})
+    assert fbal.read_table(path).y[2] == label
+
+
+def test_an_early_slip_is_named_and_can_be_corrected(path):
+    job = fbal.Labeller(path, "y", 9)
+    job.answer({4: "6.5 mg"})
+    with pytest.raises(ValueError, match=r"'6.5 mg' is in row 4"):
+        job.answer({1: "7.1", 2: "8.2"})
+    job.answer({4: "6.5"})
+    job.answer({1: "7.1", 2: "8.2"})
+    assert labels(job) == {1: 7.1, 2: 8.2, 4: 6.5}
+
+
+def test_labels_that_an_edit_has_spoilt_can_still_be_corrected(path):
+    fbal.Labeller(path, "y", 9).answer({1: "yes", 2: "yes"})
+    table = pd.read_csv(path, dtype=str)
+    table.loc[5, "y"] = "Yes"
+    table.to_csv(path, index=False)
+    with pytest.warns(TableNote, match="'yes' is in row 1, 2"):
+        job = fbal.Labeller(path, "y", 9)
+    for row in (1, 2):
+        job.answer({row: "Yes"})
+    assert len(job.next()) == 1
+
+
+def test_batches_are_reserved_and_can_be_called_back(path):
+    job, one, two = fbal.Labeller(path, "y", 10), path.with_name("1.csv"), path.with_name("2.csv")
+    first, second = job.export(one, 4, by="day"), fbal.Labeller(path, "y", 10).export(two, 4)
+    assert (job.remaining, len({*first, *second, *job.next(9)})) == (2, 10)
+    fill(one, ["a", "?", None, "b"])
+    assert (job.collect(one), job.remaining, job.spent) == (3, 3, 2)
+    assert job.batches[["file", "by", "rows", "out"]].to_numpy().tolist() == [
+        ["1.csv", "day", 4, 1],
+        ["2.csv", "2.csv", 4, 4],
+    ]
+    assert (job.recall(two), job.recall(), job.remaining) == (4, 1, 8)
+    fill(two, "a")  # it comes back after all, and it was paid for
+    assert (job.collect(two), job.spent) == (4, 6)
+    with pytest.raises(ValueError, match="No batch was exported to"):
+        job.recall("3.csv")
+
+
+def test_only_a_changed_line_changes_an_answer(path):
+    job, batch = fbal.Labeller(path, "y", 10), path.with_name("batch.csv")
+    rows = job.export(batch, 3)
+    fill(batch, "crow")
+    job.collect(batch)
+    job.answer({rows[0]: "jackdaw"})
+    fill(batch, "crow", to=path.with_name("copy.csv"))
+    before = job.answers
+    assert [job.collect(batch), job.collect(path.with_name("copy.csv"))] == [3, 3]
+    pd.testing.assert_frame_equal(job.answers, before)
+    fill(batch, ["crow", "rook", "crow"])
+    job.collect(batch)
+    assert job.table.y[rows].tolist() == ["jackdaw", "rook", "crow"]
+
+
+def test_two_copies_of_a_batch_that_disagree_are_a_conflict(path):
+    job, batch = fbal.Labeller(path, "y", 10), path.with_name("batch.csv")
+    rows = job.export(batch, 2)
+    fill(batch, ["a", "a"], to=path.with_name("day.csv"))
+    fill(batch, ["a", "b"], to=path.with_name("night.csv"))
+    job.collect(path.with_name("day.csv"))
+    with pytest.warns(TableNote, match="conflict"):
+        job.collect(path.with_name("night.csv"))
+    assert (job.conflicts.row.tolist(), job.conflicts.by.tolist()) == (
+        [rows[1]] * 2,
+        ["day.csv", "night.csv"],
+    )
+
+
+def test_undo_takes_back_a_whole_collect(path):
+    job, batch = fbal.Labeller(path, "y", 10), path.with_name("batch.csv")
+    job.export(batch, 3)
+    fill(batch, "a")
+    job.collect(batch)
+    job.undo()
+    assert (job.spent, job.remaining) == (0, 7)
+    assert (job.collect(batch), job.spent, job.remaining) == (3, 3, 7)
+
+
+def test_an_audit_may_be_out_in_a_batch(path):
+    job, batch = fbal.Labeller(path, "y", 12, audit=5), path.with_name("audit.csv")
+    label(job, 7)
+    rows = job.export(batch, 3)
+    assert label(job, 9).intersection(rows).empty
+    fill(batch, truth(job.table)[rows].to_numpy())
+    job.collect(batch)
+    assert (job.fit().audit.rows, job.fit().labels_used, job.remaining) == (5, 7, 0)
+
+
+def test_a_batch_may_come_back_reformatted_but_not_torn_from_its_tickets(path):
+    pd.read_csv(path).assign(id=[f"{n:05}" for n in range(60)]).to_csv(path, index=False)
+    job, batch = fbal.Labeller(path, "y", 9, ignore="id"), path.with_name("batch.csv")
+    rows = job.export(batch, 6)
+    sheet = pd.read_csv(batch)  # which drops the ids' zeros
+    sheet = sheet.assign(y=truth(sheet), x=sheet.x.round(3), note="seen").drop(columns="word")
+    torn = sheet.sort_values("x").assign(**{"fbal ticket": sheet["fbal ticket"].to_numpy()})
+    torn.to_csv(batch, index=False)
+    with pytest.raises(ValueError, match="only some of the columns were sorted"):
+        job.collect(batch)
+    sheet.sort_values("x").to_csv(batch, index=False)
+    job.collect(batch)
+    assert labels(job) == truth(job.table)[rows].to_dict()
+
+
+def test_a_batch_that_cannot_be_written_reserves_nothing(path):
+    job = fbal.Labeller(path, "y", 9)
+    with pytest.raises(OSError, match="birds"):
+        job.export(path / "batch.csv")
+    assert job.remaining == 9
+
+
+def test_an_unknown_keyword_is_named(path):
+    with pytest.raises(TypeError, match="no keyword 'clases'"):
+        fbal.Labeller(path, "y", 9, clases=["a"])

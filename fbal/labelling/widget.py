@@ -1,86 +1,165 @@
-"""The Labeller's face in a notebook."""
+"""The kernel's half of the Labeller's widget. It answers the requests that widget.js makes.
+
+The browser holds the row on show and the rows to come, so that it never waits for the kernel. Each
+answer names the row that it was given for.
+"""
 
 import warnings
-from collections.abc import Callable
-from functools import partial
-from html import escape
+from collections.abc import Iterator
+from datetime import UTC, datetime, timedelta
+from itertools import islice, takewhile
+from pathlib import Path
 from typing import Any
 
-import ipywidgets as ui
+import anywidget
+import numpy as np
 
 from fbal.labelling.labeller import Labeller
-from fbal.tables.checks import TableNote, listed
+from fbal.tables.answers.ledger import DIRECT
+from fbal.tables.checks import LIMITS, TableNote
 from fbal.tables.columns import as_text
 
-WRAP = {"flex_flow": "row wrap"}
+Message = dict[str, Any]  # JSON
+LISTED = 50  # earlier answers on show; a search finds the others
+MOST_NUMBERED_CLASSES = 20  # more different numbers than this get no buttons
+PRESENT = timedelta(minutes=10)  # someone who has answered this lately is still at work
 
 
-class Panel(ui.VBox):
-    """One row, and the ways to answer. All state but the row on show is in the answers file."""
+class Panel(anywidget.AnyWidget):
+    """One row at a time, and the ways to answer."""
+
+    _esm = Path(__file__).with_name("widget.js").read_text(encoding="utf-8")
+    _css = Path(__file__).with_name("widget.css").read_text(encoding="utf-8")
 
     def __init__(self, labeller: Labeller) -> None:
-        self.labeller, self.row = labeller, None
-        self.status, self.cells, self.notes = ui.HTML(), ui.HTML(), ui.HTML()
-        self.cells.layout = {"max_height": "30em", "overflow": "auto"}
-        self.choices, self.actions = ui.HBox(layout=WRAP), ui.HBox(layout=WRAP)
-        self.box = ui.Text(placeholder="A new class, or a number")
-        self.box.on_msg(lambda *_: self.submit())  # a text box's one message is Enter
-        super().__init__([self.status, self.cells, self.choices, self.actions, self.notes])
-        self.act(lambda: None)
+        super().__init__()
+        self.labeller, self.job = labeller, labeller._job
+        self.on_msg(lambda _, request, buffers: self.send(self.reply(request)))
 
-    def submit(self) -> None:
-        if self.box.value.strip() and self.row is not None:
-            self.answer(self.box.value)
+    def __repr__(self) -> str:
+        return repr(self.labeller)
 
-    def answer(self, text: str | None) -> None:
-        self.act(lambda: self.labeller.answer({self.row: text}))
-
-    def act(self, action: Callable[[], Any]) -> None:
-        """Do it, and show the row that it returns, or else the next. A fault is shown too."""
+    def reply(self, request: Message) -> Message:
+        """Do what is asked, and tell the state of the job. A fault is told too."""
+        reply = {"view": request["view"], "id": request["id"]}
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always", TableNote)
             try:
-                row, fault = action(), ""
-                self.row = None  # if no next row can be found, the old one is not answered twice
-                self.show(next(iter(self.labeller.next()), None) if row is None else row)
-            except Exception as error:  # noqa: BLE001  a button's error would only reach the log
-                fault = f'<p role="alert"><b>{escape(str(error))}</b></p>'
-        notes = dict.fromkeys(str(note.message) for note in caught if note.category is TableNote)
-        self.notes.value = fault + "".join(f"<div>{escape(note)}</div>" for note in notes)
+                self.job.refresh()
+                reply |= self._do(request)
+            except Exception as error:  # noqa: BLE001  a raised error would only reach the log
+                reply["fault"] = str(error)
+        notes = [str(note.message) for note in caught if note.category is TableNote]
+        return reply | {"notes": notes, "state": self._state(request)}
 
-    def show(self, row: Any) -> None:
-        job, table = self.labeller, self.labeller.table
-        self.row, self.box.value = row, ""
-        question = f"What is this row's {job.label}?{' (A random audit row.)' * job.auditing}"
-        ending = "No row is left." if job.remaining else "The budget is spent."
-        left = f"{job.remaining} of {job.budget} labels left."
-        self.status.value = f"<b>{left}</b> {escape(ending if row is None else question)}"
-        cells = [] if row is None else table.drop(columns=job.label).loc[[row]].items()
-        self.cells.value = "<table style='line-height: 1.5'>{}</table>".format(
-            "".join(
-                f"<tr><th style='text-align: right; padding-right: 1em'>{escape(str(name))}</th>"
-                f"<td>{escape(as_text(cell.iloc[0]))}</td></tr>"
-                for name, cell in cells
-            )
-        )
-        # Each row has new buttons, so the second half of a double click answers nothing.
-        for old in (*self.choices.children, *self.actions.children):
-            if old is not self.box:
-                for part in (old.layout, old.style, old):
-                    part.close()
-        classes = [*listed(job._options.get("classes")), *job._labels(table).classes]
-        names = [] if row is None else dict.fromkeys(map(as_text, classes))
-        self.choices.children = [_button(k, partial(self.answer, k), "primary") for k in names]
-        undo = _button("Undo", partial(self.act, job.undo))
-        if row is None:
-            self.actions.children = [undo]
-        else:
-            skip = _button("Skip", partial(self.answer, None))
-            self.actions.children = [self.box, _button("Save", self.submit), skip, undo]
+    def _do(self, request: Message) -> Message:
+        labeller = self.labeller
+        match request["ask"]:
+            case "answer":
+                # Only someone who was shown a row's answers may replace them.
+                kind = "settle" if request["correcting"] else "answer"
+                labeller._save({request["position"]: request["text"]}, kind, request["audit"])
+            case "undo":
+                position = labeller._undo(DIRECT)
+                return {"row": None if position is None else self._row(position)}
+            case "open":
+                return {"row": self._row(request["position"])}
+            case "rows":
+                return self._rows(request["n"], request["holding"])
+        return {}
 
+    def _rows(self, n: int, holding: list[int]) -> Message:
+        """The next n chosen rows, and audit rows once the audit is near."""
+        labeller, others = self.labeller, self._share_of_others()
+        to_choose, to_audit = labeller._left()
+        chosen = labeller._choose(n, np.union1d(holding, others)) if to_choose else others[:0]
+        if to_choose and len(others) and not len(chosen):
+            chosen = labeller._choose(n, holding)
+        drawn = labeller._draw(to_audit if to_choose <= LISTED else 0)
+        drawn = drawn[np.isin(drawn, others).argsort(stable=True)][:LISTED]
+        return {
+            "chosen": [self._row(position) for position in chosen],
+            "audit": [self._row(position) | {"audit": True} for position in drawn],
+        }
 
-def _button(text: str, action: Callable[[], Any], style: str = "") -> ui.Button:
-    button = ui.Button(description=text, button_style=style)
-    button.layout = {"width": "auto", "min_width": "5em"}
-    button.on_click(lambda _: button.comm and action())
-    return button
+    def _share_of_others(self) -> np.ndarray:
+        """People at work together divide the rows, or the strategy would show all the same one."""
+        since = (datetime.now(UTC) - PRESENT).isoformat(timespec="milliseconds")
+        recent = takewhile(lambda event: event.at > since, reversed(self.job.ledger.events))
+        people = sorted({self.labeller.by, *(e.entered_by for e in recent if e.kind in DIRECT)})
+        if len(people) == 1:
+            return np.array([], int)
+        turns = np.arange(self.job.rows.length) % len(people)
+        return np.flatnonzero(turns != people.index(self.labeller.by))
+
+    def _row(self, position: int) -> Message:
+        return {
+            "position": int(position),
+            "name": self._name(position),
+            "cells": [[name, self._cell(name, position)] for name in self.job.rows.filled],
+            "answers": self._answers(position),
+            "audit": False,
+        }
+
+    def _cell(self, name: str, position: int) -> str:
+        rows = self.job.rows
+        value = rows.written.get(name, rows.values[name]).array[position]
+        return value if isinstance(value, str) else as_text(value)
+
+    def _name(self, position: int) -> str:
+        key = [
+            name for name in self.job.key or self.job.rows.own_key if name in self.job.rows.values
+        ]
+        ids = [f"{name} {self._cell(name, position)}" for name in key]
+        return " · ".join([f"Row {self.job.source.table.index[position]}", *ids])
+
+    def _answers(self, position: int) -> list[str]:
+        answers = self.job.entry(position).answers
+        return [
+            f"{answer.label} ({answer.by})" if answer.by else answer.label for answer in answers
+        ]
+
+    def _state(self, request: Message) -> Message:
+        job, (to_choose, to_audit) = self.job, self.labeller._left()
+        numeric = self.labeller._spelling.all_numbers()
+        return {
+            "version": len(job.ledger.events),
+            "label": job.label,
+            "budget": self.labeller.budget,
+            "toChoose": to_choose,
+            "toAudit": to_audit,
+            "out": len(job.ledger.reserved),
+            "classes": self._classes(numeric),
+            "declared": bool(job.classes),
+            "numeric": numeric,
+            "closed": [position for position in request["watching"] if job.busy[position]],
+            "earlier": list(islice(self._earlier(request["search"].casefold()), LISTED)),
+            "conflicts": [self._listing(p) for p in job.positions(job.ledger.conflicts)[:LISTED]],
+            "unmatched": len(job.ledger.paid - job.position_of.keys()),
+        }
+
+    def _classes(self, numeric: bool) -> list[str]:
+        """In the order that they came, and as the table spells them."""
+        job = self.job
+        many = len(job.counts) > (MOST_NUMBERED_CLASSES if numeric else LIMITS["classes"])
+        measured = self.labeller._options.get("task") == "regression"
+        if many or measured or (numeric and any("." in label for label in job.counts)):
+            return list(job.classes)
+        spelt = {label: spelling for spelling, label in job.spellings.items()}
+        return list(dict.fromkeys([*job.classes, *(spelt.get(k, k) for k in job.counts)]))
+
+    def _earlier(self, search: str) -> Iterator[Message]:
+        """The rows that were answered or skipped, the latest first."""
+        job, seen = self.job, set[int]()
+        for event in reversed(job.ledger.events):
+            if event.row in job.position_of and event.row not in seen:
+                seen.add(event.row)
+                entry = job.ledger.entries[event.row]
+                if entry.answers or entry.skipped:
+                    listing = self._listing(job.position_of[event.row])
+                    if search in f"{listing['name']} {listing['text']}".casefold():
+                        yield listing
+
+    def _listing(self, position: int) -> Message:
+        text = " or ".join(self._answers(position)) or "skipped"
+        return {"position": int(position), "name": self._name(position), "text": text}
