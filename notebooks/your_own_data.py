@@ -27,8 +27,7 @@ import pandas as pd
 import fbal
 from fbal import book
 from fbal.book.store import Store
-from fbal.labelling.sheets import to_csv
-from fbal.tables import TableNote
+from fbal.tables import TableNote, to_csv
 
 book.check_parameters()
 warnings.filterwarnings("ignore", "Left out", TableNote)  # they are named below

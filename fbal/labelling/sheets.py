@@ -1,7 +1,6 @@
 """A batch of rows as a spreadsheet, out and back. A ticket ties each line to its row."""
 
 import io
-import re
 import secrets
 from collections import Counter
 from numbers import Real
@@ -12,12 +11,12 @@ import numpy as np
 import pandas as pd
 
 from fbal.tables.answers import format1
-from fbal.tables.answers.format1 import unquote
 from fbal.tables.answers.job import Job
 from fbal.tables.answers.records import cells_at
 from fbal.tables.cells import read_cells
 from fbal.tables.checks import check_table
 from fbal.tables.columns import as_text
+from fbal.tables.writing import to_csv, unquote
 
 TICKET = "fbal ticket"
 LEADING = 10  # characters of a number that any spreadsheet gives back as they were
@@ -116,29 +115,6 @@ def _format1_positions(lines: pd.DataFrame, job: Job) -> dict[str, int]:
             positions[ticket[0]] = position
             used.add(position)
     return positions
-
-
-def to_csv(frame: pd.DataFrame) -> bytes:
-    """A table as a CSV file that is safe to open in a spreadsheet.
-
-    Parameters
-    ----------
-    frame : DataFrame
-        The table. Its index is not written.
-
-    Returns
-    -------
-    bytes
-        UTF-8 with a byte-order mark, and an apostrophe before text that would run as a formula.
-    """
-
-    def quote(cell: object) -> object:
-        if isinstance(cell, str) and not re.fullmatch(r"-[\d.]+", cell):
-            return re.sub(r"^(?=[-=+@'\t\r])", "'", cell)
-        return cell
-
-    quoted = frame.map(quote).rename(columns=quote)
-    return quoted.to_csv(index=False).encode("utf-8-sig")
 
 
 def _to_xlsx(batch: pd.DataFrame) -> bytes:

@@ -9,7 +9,7 @@ const KEYS = "1234567890abcdefghijklmnopqrstuvwxyz";
 const NUMBER = /^[-+]?[\d.,]*\d(e[-+]?\d+)?$/i;
 
 /** The rows and the answers on their way between the user and the kernel. It draws nothing. */
-class Desk {
+class Queue {
   constructor(model, changed) {
     this.model = model;
     this.changed = changed;
@@ -85,8 +85,8 @@ class Desk {
   }
 
   remove(unwanted) {
-    for (const queue of ["returning", "best", "spare", "audit"]) {
-      this[queue] = this[queue].filter((row) => !unwanted(row));
+    for (const list of ["returning", "best", "spare", "audit"]) {
+      this[list] = this[list].filter((row) => !unwanted(row));
     }
   }
 
@@ -261,7 +261,7 @@ function element(tag, attributes = {}, ...children) {
 /** What the user sees. The text box is never redrawn, so it keeps its focus and its letters. */
 class Screen {
   constructor(model, host) {
-    this.desk = new Desk(model, () => this.draw());
+    this.queue = new Queue(model, () => this.draw());
     this.order = []; // classes keep their places, and so their keys
     this.hidden = new Set();
     this.drawn = {};
@@ -280,8 +280,8 @@ class Screen {
       placeholder: "Find a row or a label",
       "aria-label": "Find an earlier answer",
       oninput: () => {
-        this.desk.search = search.value;
-        this.desk.ask("look");
+        this.queue.search = search.value;
+        this.queue.ask("look");
       },
     });
     const fold = (title, ...content) =>
@@ -291,8 +291,8 @@ class Screen {
       { class: "fbal-controls" },
       this.box,
       this.button(["Save", element("kbd", {}, "Enter")], () => this.submit()),
-      this.button(["Skip", element("kbd", {}, "?")], () => this.desk.answer(null)),
-      this.button(["Undo", element("kbd", {}, "Ctrl Z")], () => this.desk.undo()),
+      this.button(["Skip", element("kbd", {}, "?")], () => this.queue.answer(null)),
+      this.button(["Undo", element("kbd", {}, "Ctrl Z")], () => this.queue.undo()),
     );
     this.root = element(
       "div",
@@ -318,27 +318,27 @@ class Screen {
     const onclick = (event) => {
       this.box.focus({ preventScroll: true });
       // The second half of a double click would answer a row that was not looked at.
-      if (this.desk.state && event.detail < 2) action();
+      if (this.queue.state && event.detail < 2) action();
     };
     return element("button", { type: "button", onclick, ...attributes }, ...[content].flat());
   }
 
   submit() {
     const text = this.box.value.normalize("NFC").trim().replace(/\s+/g, " ");
-    const [waiting] = this.desk.unconfirmed;
+    const [waiting] = this.queue.unconfirmed;
     if (text) this.give(text);
-    else if (waiting) this.desk.confirm(waiting.text, waiting.text);
+    else if (waiting) this.queue.confirm(waiting.text, waiting.text);
   }
 
   give(text) {
     this.box.value = "";
-    this.desk.answer(text);
+    this.queue.answer(text);
   }
 
   press(event) {
     event.stopPropagation();
     const { target } = event;
-    if (!this.desk.state || event.isComposing || target.type === "search") return;
+    if (!this.queue.state || event.isComposing || target.type === "search") return;
     if (target !== this.box) {
       if (!/^\S$/.test(event.key) || event.ctrlKey || event.metaKey) {
         return;
@@ -352,18 +352,18 @@ class Screen {
   }
 
   actionOf({ key, code, altKey, ctrlKey, metaKey, shiftKey }) {
-    const { desk, box } = this;
+    const { queue, box } = this;
     const empty = box.value === "";
-    if (ctrlKey || metaKey) return empty && key === "z" && (() => desk.undo());
+    if (ctrlKey || metaKey) return empty && key === "z" && (() => queue.undo());
     if (key === "Enter") return () => this.submit();
     if (key === "Tab" && !shiftKey) {
-      const [waiting] = desk.unconfirmed;
-      if (empty) return waiting?.nearest && (() => desk.confirm(waiting.text, waiting.nearest));
+      const [waiting] = queue.unconfirmed;
+      if (empty) return waiting?.nearest && (() => queue.confirm(waiting.text, waiting.nearest));
       const [name] = this.matches;
       return name && name !== box.value && (() => ((box.value = name), this.draw()));
     }
     if (!empty) return null;
-    if (key === "?") return () => desk.answer("?");
+    if (key === "?") return () => queue.answer("?");
     // With Alt, a Mac gives another character.
     const pressed = altKey ? code.replace(/^(Digit|Key)/, "").toLowerCase() : key;
     const hit = this.keys.find((own) => own.key === pressed && (altKey || !own.alt));
@@ -382,21 +382,21 @@ class Screen {
   }
 
   draw() {
-    const { desk } = this;
-    if (!desk.state) return;
-    desk.typing = this.box.value !== "";
+    const { queue } = this;
+    if (!queue.state) return;
+    queue.typing = this.box.value !== "";
     this.drawStatus();
     this.drawCells();
     this.drawClasses();
     this.drawAlerts();
-    const { earlier } = desk.state;
+    const { earlier } = queue.state;
     this.fill("earlier", earlier, () => earlier.map((answer) => this.listing(answer)));
-    const notes = [...desk.notes].slice(-5);
+    const notes = [...queue.notes].slice(-5);
     this.fill("notes", notes, () => notes.map((note) => element("p", {}, note)));
   }
 
   drawStatus() {
-    const { state, row, left, saving, unconfirmed, stalled } = this.desk;
+    const { state, row, left, saving, unconfirmed, stalled } = this.queue;
     const budget = `${left.all} of ${state.budget} labels left.`;
     const out = state.out ? ` ${state.out} more are out in batches.` : "";
     const waiting = saving.length + unconfirmed.length;
@@ -407,12 +407,12 @@ class Screen {
     ]);
     let question = `What is its ${state.label}?${row?.audit ? " (A random audit row.)" : ""}`;
     if (row?.answers.length) question = `It has ${row.answers.join(" or ")}. What is right?`;
-    if (!row && (stalled || this.desk.awaits("rows", "undo", "open"))) {
+    if (!row && (stalled || this.queue.awaits("rows", "undo", "open"))) {
       question = "Waiting for the kernel…";
     } else if (!row) {
-      question = !left.all ? "The budget is spent." : this.desk.fault ? "" : "No row is left.";
+      question = !left.all ? "The budget is spent." : this.queue.fault ? "" : "No row is left.";
     }
-    const leave = () => (this.desk.putAside(), this.desk.advance());
+    const leave = () => (this.queue.putAside(), this.queue.advance());
     this.fill("title", [row?.name, question], () => [
       element("span", { title: question }, row && element("b", {}, `${row.name}. `), question),
       ...(row?.opened ? [this.button("Leave it", leave)] : []),
@@ -421,7 +421,7 @@ class Screen {
   }
 
   drawCells() {
-    const { row } = this.desk;
+    const { row } = this.queue;
     const shown = (row?.cells ?? []).filter(([name]) => !this.hidden.has(name));
     const cell = ([name, text]) =>
       element(
@@ -437,7 +437,7 @@ class Screen {
     if (!row) return;
     if (!this.cells.style.height && this.cells.offsetHeight) {
       // Set once, so that the buttons stay put; with room to spare if any row to come has long text.
-      const coming = [row, ...this.desk.spare].flatMap((own) => own.cells);
+      const coming = [row, ...this.queue.spare].flatMap((own) => own.cells);
       const long = coming.some(([, text]) => text.length > 3 * LONG);
       const height = long ? Infinity : this.cells.firstChild.offsetHeight + 30;
       this.cells.style.height = `${Math.min(height, Math.max(200, window.screen.height * 0.42))}px`;
@@ -455,7 +455,7 @@ class Screen {
   }
 
   drawClasses() {
-    const { classes, state } = this.desk;
+    const { classes, state } = this.queue;
     // A class that has lost its last answer keeps its place, unless it is at the end.
     this.order = [...new Set([...this.order, ...classes])];
     while (this.order.length && !classes.includes(this.order.at(-1))) this.order.pop();
@@ -474,18 +474,18 @@ class Screen {
   }
 
   drawAlerts() {
-    const { desk } = this;
-    const { conflicts, unmatched } = desk.state;
-    const stuck = desk.stalled ? desk.saving.map((a) => `${a.row.name}: ${a.text ?? "skip"}`) : [];
+    const { queue } = this;
+    const { conflicts, unmatched } = queue.state;
+    const stuck = queue.stalled ? queue.saving.map((a) => `${a.row.name}: ${a.text ?? "skip"}`) : [];
     const brief = (answers) => answers.map(({ row, text, why }) => [row?.position, text, why]);
-    const shown = [brief(desk.unconfirmed), brief(desk.unsaved), stuck, desk.fault, conflicts, unmatched];
+    const shown = [brief(queue.unconfirmed), brief(queue.unsaved), stuck, queue.fault, conflicts, unmatched];
     const alert = (...content) => element("p", {}, ...content);
     this.fill("alerts", shown, () =>
       [
-        ...desk.unconfirmed.map((answer, place) => alert(...this.confirmation(answer, place === 0))),
-        ...desk.unsaved.map((answer) => alert(...this.refusal(answer))),
+        ...queue.unconfirmed.map((answer, place) => alert(...this.confirmation(answer, place === 0))),
+        ...queue.unsaved.map((answer) => alert(...this.refusal(answer))),
         stuck.length && alert(`The kernel is busy, or has stopped. Not yet saved: ${stuck.join("; ")}.`),
-        desk.fault && alert(desk.fault),
+        queue.fault && alert(queue.fault),
         conflicts.length &&
           alert("These answers disagree. Choose one to settle it: ", ...conflicts.map((c) => this.listing(c))),
         unmatched && alert(`${unmatched} saved answers meet no row. The Labeller's unmatched lists them.`),
@@ -494,45 +494,45 @@ class Screen {
   }
 
   confirmation(answer, first) {
-    const { desk } = this;
+    const { queue } = this;
     const { row, text, nearest } = answer;
     const key = (name) => first && element("kbd", {}, name);
     return [
       `${row.name}: “${text}” is a new class. `,
-      this.button([`Add “${text}”`, key("Enter")], () => desk.confirm(text, text)),
-      nearest && this.button([`Use “${nearest}”`, key("Tab")], () => desk.confirm(text, nearest)),
-      this.button("Go back", () => desk.withdraw(answer)),
+      this.button([`Add “${text}”`, key("Enter")], () => queue.confirm(text, text)),
+      nearest && this.button([`Use “${nearest}”`, key("Tab")], () => queue.confirm(text, nearest)),
+      this.button("Go back", () => queue.withdraw(answer)),
     ];
   }
 
   refusal(answer) {
-    const { desk } = this;
+    const { queue } = this;
     const { row, text, why } = answer;
-    const dismiss = () => (desk.unsaved = desk.unsaved.filter((other) => other !== answer));
+    const dismiss = () => (queue.unsaved = queue.unsaved.filter((other) => other !== answer));
     return [
       `${row ? `${row.name}: ` : ""}“${text ?? "skip"}” was not saved. ${why} `,
-      !row && this.button("Use for the row on show", () => (dismiss(), desk.answer(text))),
+      !row && this.button("Use for the row on show", () => (dismiss(), queue.answer(text))),
       this.button("Dismiss", () => (dismiss(), this.draw())),
     ];
   }
 
   listing({ position, name, text }) {
     const content = [element("span", {}, `${name}: `), element("b", {}, text)];
-    return this.button(content, () => this.desk.fetch("open", { position }));
+    return this.button(content, () => this.queue.fetch("open", { position }));
   }
 }
 
 function render({ model, el }) {
   const screen = new Screen(model, el);
-  const { desk } = screen;
-  const receive = (reply) => desk.receive(reply);
+  const { queue } = screen;
+  const receive = (reply) => queue.receive(reply);
   model.on("msg:custom", receive);
-  desk.ask("look");
+  queue.ask("look");
   let inSight = true;
   const sight = new IntersectionObserver((all) => (inSight = all.at(-1).isIntersecting));
   sight.observe(screen.root);
   const timer = setInterval(() => {
-    if (inSight && !document.hidden && !desk.requests.size) desk.ask("look");
+    if (inSight && !document.hidden && !queue.requests.size) queue.ask("look");
     screen.draw();
   }, POLL);
   return () => {

@@ -14,7 +14,7 @@ from typing import Any
 import anywidget
 import numpy as np
 
-from fbal.labelling.labeller import Labeller
+from fbal.labelling.desk import Desk
 from fbal.tables.answers.ledger import DIRECT
 from fbal.tables.checks import LIMITS, TableNote
 from fbal.tables.columns import as_text
@@ -31,13 +31,13 @@ class Panel(anywidget.AnyWidget):
     _esm = Path(__file__).with_name("widget.js").read_text(encoding="utf-8")
     _css = Path(__file__).with_name("widget.css").read_text(encoding="utf-8")
 
-    def __init__(self, labeller: Labeller) -> None:
+    def __init__(self, desk: Desk) -> None:
         super().__init__()
-        self.labeller, self.job = labeller, labeller._job
+        self.desk, self.job = desk, desk.job
         self.on_msg(lambda _, request, buffers: self.send(self.reply(request)))
 
     def __repr__(self) -> str:
-        return repr(self.labeller)
+        return f"The Labeller of {self.job.label!r}. It needs a running notebook."
 
     def reply(self, request: Message) -> Message:
         """Do what is asked, and tell the state of the job. A fault is told too."""
@@ -53,14 +53,14 @@ class Panel(anywidget.AnyWidget):
         return reply | {"notes": notes, "state": self._state(request)}
 
     def _do(self, request: Message) -> Message:
-        labeller = self.labeller
+        desk = self.desk
         match request["ask"]:
             case "answer":
                 # Only someone who was shown a row's answers may replace them.
                 kind = "settle" if request["correcting"] else "answer"
-                labeller._save({request["position"]: request["text"]}, kind, request["audit"])
+                desk.save({request["position"]: request["text"]}, kind, request["audit"])
             case "undo":
-                position = labeller._undo(DIRECT)
+                position = desk.undo(DIRECT)
                 return {"row": None if position is None else self._row(position)}
             case "open":
                 return {"row": self._row(request["position"])}
@@ -70,12 +70,12 @@ class Panel(anywidget.AnyWidget):
 
     def _rows(self, n: int, holding: list[int]) -> Message:
         """The next n chosen rows, and audit rows once the audit is near."""
-        labeller, others = self.labeller, self._share_of_others()
-        to_choose, to_audit = labeller._left()
-        chosen = labeller._choose(n, np.union1d(holding, others)) if to_choose else others[:0]
+        desk, others = self.desk, self._share_of_others()
+        to_choose, to_audit = desk.left()
+        chosen = desk.choose(n, np.union1d(holding, others)) if to_choose else others[:0]
         if to_choose and len(others) and not len(chosen):
-            chosen = labeller._choose(n, holding)
-        drawn = labeller._draw(to_audit if to_choose <= LISTED else 0)
+            chosen = desk.choose(n, holding)
+        drawn = desk.draw(to_audit if to_choose <= LISTED else 0)
         drawn = drawn[np.isin(drawn, others).argsort(stable=True)][:LISTED]
         return {
             "chosen": [self._row(position) for position in chosen],
@@ -86,11 +86,11 @@ class Panel(anywidget.AnyWidget):
         """People at work together divide the rows, or the strategy would show all the same one."""
         since = (datetime.now(UTC) - PRESENT).isoformat(timespec="milliseconds")
         recent = takewhile(lambda event: event.at > since, reversed(self.job.ledger.events))
-        people = sorted({self.labeller.by, *(e.entered_by for e in recent if e.kind in DIRECT)})
+        people = sorted({self.desk.by, *(e.entered_by for e in recent if e.kind in DIRECT)})
         if len(people) == 1:
             return np.array([], int)
         turns = np.arange(self.job.rows.length) % len(people)
-        return np.flatnonzero(turns != people.index(self.labeller.by))
+        return np.flatnonzero(turns != people.index(self.desk.by))
 
     def _row(self, position: int) -> Message:
         return {
@@ -120,12 +120,12 @@ class Panel(anywidget.AnyWidget):
         ]
 
     def _state(self, request: Message) -> Message:
-        job, (to_choose, to_audit) = self.job, self.labeller._left()
-        numeric = self.labeller._spelling.all_numbers()
+        job, (to_choose, to_audit) = self.job, self.desk.left()
+        numeric = self.desk.spelling.all_numbers()
         return {
             "version": len(job.ledger.events),
             "label": job.label,
-            "budget": self.labeller.budget,
+            "budget": self.desk.budget,
             "toChoose": to_choose,
             "toAudit": to_audit,
             "out": len(job.ledger.reserved),
@@ -142,7 +142,7 @@ class Panel(anywidget.AnyWidget):
         """In the order that they came, and as the table spells them."""
         job = self.job
         many = len(job.counts) > (MOST_NUMBERED_CLASSES if numeric else LIMITS["classes"])
-        measured = self.labeller._options.get("task") == "regression"
+        measured = self.desk.options.get("task") == "regression"
         if many or measured or (numeric and any("." in label for label in job.counts)):
             return list(job.classes)
         spelt = {label: spelling for spelling, label in job.spellings.items()}

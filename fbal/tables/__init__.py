@@ -5,5 +5,6 @@
 
 from fbal.tables.checks import TableNote
 from fbal.tables.reading import read_table
+from fbal.tables.writing import to_csv
 
-__all__ = ["TableNote", "read_table"]
+__all__ = ["TableNote", "read_table", "to_csv"]

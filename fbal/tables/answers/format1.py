@@ -13,6 +13,7 @@ from pandas.api.types import is_any_real_numeric_dtype, is_datetime64_any_dtype
 from fbal.tables.answers.records import Record
 from fbal.tables.cells import read_cells
 from fbal.tables.columns import distinct
+from fbal.tables.writing import unquote
 
 TICKET = re.compile(r"(?P<how>chosen|audit)-(?P<position>\d+)-(?P<hash>[0-9a-f]{1,16})")
 
@@ -50,11 +51,6 @@ def _parse(line: dict[str, str]) -> Line:
     content = json.dumps([column, label, how, position, cells]).encode()
     record = Record(cells, written=None, position=position, rows=0, key=[], counter=False)
     return Line(column, label, how, record, hashlib.sha256(content).hexdigest()[:20])
-
-
-def unquote(cell: str) -> str:
-    """Without the apostrophe that keeps a spreadsheet from running a cell as a formula."""
-    return re.sub(r"^'(?=[-=+@'])", "", cell)
 
 
 def ticket_hashes(table: pd.DataFrame) -> np.ndarray:

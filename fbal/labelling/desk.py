@@ -1,0 +1,143 @@
+"""One person at one job: what is left of the budget, which rows come next, and their answers."""
+
+import inspect
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import islice
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from fbal.labelling.spelling import Spelling
+from fbal.labelling.suggest import suggest
+from fbal.tables.answers import with_answers
+from fbal.tables.answers.job import Job
+from fbal.tables.answers.log import Event
+from fbal.tables.labels import read_labels
+
+AUDIT_STREAM = 2**32  # keeps the audit's random numbers apart from any that choose rows
+
+
+class Left(NamedTuple):
+    """The rest of the budget. The audit's part is spent last."""
+
+    to_choose: int
+    to_audit: int
+
+
+def options_of(function: Callable[..., object], options: Mapping[str, Any]) -> dict[str, Any]:
+    """Those of the options that are among the function's keywords."""
+    parameters = inspect.signature(function).parameters.values()
+    names = {one.name for one in parameters if one.default is not one.empty}
+    return {name: value for name, value in options.items() if name in names}
+
+
+@dataclass(eq=False)
+class Desk:
+    """What the `Labeller` and its widget share. It speaks of rows by their positions."""
+
+    job: Job
+    spelling: Spelling
+    budget: int
+    audit: int
+    by: str
+    options: dict[str, Any]
+    own_events: list[Event] = field(default_factory=list)
+
+    @cached_property
+    def _columns(self) -> pd.DataFrame:
+        """The table, with the answers that its other label columns had at the start."""
+        return with_answers(self.job.source, but=self.job.label)
+
+    @cached_property
+    def _audit_order(self) -> np.ndarray:
+        """One shuffle for the whole job, so that no answer, skip or restart redraws the audit."""
+        rng = np.random.default_rng([self.options.get("seed", 0), AUDIT_STREAM])
+        return rng.permutation(self.job.rows.length)
+
+    def table(self) -> pd.DataFrame:
+        return self._columns.assign(**{self.job.label: self.job.column()})
+
+    def left(self) -> Left:
+        ledger = self.job.ledger
+        remaining = max(0, self.budget - len(ledger.paid) - len(ledger.reserved))
+        to_audit = min(remaining, max(0, self.audit - len(ledger.audit)))
+        return Left(remaining - to_audit, to_audit)
+
+    def next(self, n: int) -> np.ndarray:
+        to_choose, to_audit = self.left()
+        return self.choose(n) if to_choose else self.draw(min(n, to_audit))
+
+    def choose(self, n: int, skip: Collection[int] = ()) -> np.ndarray:
+        """The rows that the strategy picks."""
+        job, column, task = self.job, self.job.column(), self.options.get("task")
+        try:
+            if len(audited := self.audited()):  # they steer nothing, but they do tell the task
+                task = read_labels(column.to_frame(), job.label, task, job.classes or None).task
+                column.iloc[audited] = np.nan
+            closed = job.busy & column.isna().to_numpy()
+            closed[np.asarray(skip, int)] = True
+            table = self._columns.assign(**{job.label: column})
+            options = options_of(suggest, self.options | {"task": task})
+            skipped = column.index[closed]
+            rows = suggest(table, job.label, self.left().to_choose, n, skip=skipped, **options)
+        except ValueError as error:
+            if fault := self.spelling.fault(job.counts):
+                raise ValueError(fault) from error
+            raise
+        return column.index.get_indexer(rows)
+
+    def draw(self, n: int) -> np.ndarray:
+        """The audit's next rows."""
+        free = (position for position in self._audit_order if not self.job.busy[position])
+        return np.fromiter(islice(free, n), int)
+
+    def audited(self) -> np.ndarray:
+        positions = self.job.positions(self.job.ledger.audit)
+        return positions[self.job.labels[positions] != ""]
+
+    def save(self, answers: Mapping[int, object], kind: str = "", drawn: bool = False) -> None:
+        """Save all the answers, or none. `drawn` vouches that their rows came from `draw`."""
+        job, labels = self.job, self.spelling.labels(answers.values())
+        if not answers:
+            return
+        with job.writing(self.by) as draft:
+            to_choose, to_audit = self.left()
+            due = set() if to_choose or drawn else set(self.draw(to_audit).tolist())
+            events, replaced = {}, []
+            for position, label in zip(answers, labels, strict=True):
+                entry = job.entry(position)
+                exported = any(export.how == "audit" for export in entry.out.values())
+                how = entry.how or ("audit" if drawn or exported or position in due else "chosen")
+                again = any(answer.entered_by == self.by for answer in entry.answers)
+                own_kind = kind or ("correction" if again else "answer")
+                event = Event(kind=own_kind, label=label, how=how)
+                events[position] = event if label else Event(kind="skip")
+                replaced += entry.labels if label and not job.own[position] else []
+            self.spelling.check(list(filter(None, labels)), replaced)
+            draft.add_at(events)
+        self.own_events += draft.events
+        if any(job.row_at[at] in job.ledger.conflicts or job.own[at] for at in answers):
+            job.warn()
+
+    def undo(self, kinds: Collection[str]) -> int | None:
+        """Take back this person's last action of these kinds. Returns its row."""
+        self.job.refresh()
+        if self._last(kinds) is None:
+            return None
+        with self.job.writing(self.by) as draft:
+            if event := self._last(kinds):
+                draft.add(Event(kind="undo", row=event.row, refers=event.action))
+        return self.job.position_of.get(event.row) if event else None
+
+    def _last(self, kinds: Collection[str]) -> Event | None:
+        """This desk's own events go first: another notebook may be open under the same name."""
+        ledger = self.job.ledger
+        for events in (self.own_events, ledger.events):
+            for event in reversed(events):
+                mine = event.entered_by in (self.by, "")  # format 1 has no names
+                if mine and event.kind in kinds and event.action not in ledger.undone:
+                    return event
+        return None
