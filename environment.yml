@@ -15,7 +15,7 @@ dependencies:
   - numba>=0.61,<0.69
   - numpy>=2.0.2
   - openpyxl>=3.1
-  - pandas>=2.2
+  - pandas>=2.2.2
   - platformdirs>=4
   - pooch>=1.8
   - pyarrow>=17

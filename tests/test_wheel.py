@@ -4,6 +4,7 @@ import shutil
 import subprocess
 import sys
 import zipfile
+from importlib.metadata import PathDistribution
 
 import pytest
 from hatchling.builders.wheel import WheelBuilder
@@ -43,11 +44,21 @@ def test_the_wheel_carries_nothing_else(unpacked):
     assert {p.name for p in (unpacked / "fbal/data").iterdir()} == {"sets", "policies"}
 
 
+def test_the_metadata_does_not_call_the_data_mit(unpacked):
+    (metadata,) = map(PathDistribution, unpacked.glob("*.dist-info"))
+    assert "CC-BY-4.0" in metadata.metadata["License-Expression"]
+    assert "does not cover the tables" in metadata.read_text("licenses/data/sets/LICENSE.md")
+
+
 def test_the_unpacked_wheel_compares_and_suggests_without_the_extras(unpacked):
     script = """
 import sys
-extras = ["distributed", "jupyter_book", "jupytext", "myst_nb", "papermill", "skactiveml"]
-sys.modules.update(dict.fromkeys(extras))
+class WithoutExtras:  # not None in sys.modules, which SciPy would take for PyTorch itself
+    def find_spec(self, name, path, target=None):
+        extras = "distributed jupyter_book jupytext lightgbm myst_nb papermill skactiveml torch"
+        if name in [*extras.split(), "xgboost"]:
+            raise ModuleNotFoundError(f"No module named {name!r}", name=name)
+sys.meta_path.insert(0, WithoutExtras())
 import fbal
 from sklearn.ensemble import RandomForestClassifier
 car, learner = fbal.load("car"), RandomForestClassifier(5)  # fbal's would be compiled afresh
