@@ -19,23 +19,25 @@ tuning_labels = 150  # bought at random from a target, to fine-tune on
 tuning_episodes = 200  # played on those rows
 
 # %% tags=["hide-input"]
-import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 
 import fbal
-from fbal.book import estimate, plural
-from fbal.book.policies import stored_policies
-from fbal.book.store import Store
-from fbal.datasets import entry, is_withdrawn, withdrawn
-from fbal.datasets.splits import Split, hold_out
-from fbal.lab.plots import COLOURS
-from fbal.lab.statistics import crossed_interval, interval
+from fbal.book import Store, estimate, plural, stored_policies
+from fbal.datasets import (
+    Split,
+    default_sizes,
+    default_split,
+    entry,
+    hold_out,
+    is_withdrawn,
+    withdrawn,
+)
+from fbal.lab import COLOURS, crossed_gain, crossed_interval, interval, scores_by_split
 from fbal.loop import play
 from fbal.methods import balq
 from fbal.methods.balq import DISTANCES, Buffer, directions, q_values
-from fbal.training import Policy
-from fbal.validation import as_list
+from fbal.training import Policy, QLearner
 
 book.check_parameters()
 book.check_counts(budget=budget, shuffles=shuffles, training_seeds=training_seeds)
@@ -44,8 +46,9 @@ book.check_counts(60, tuning_labels=tuning_labels)
 shipped = fbal.load_policy("balq")
 suite = fbal.catalog().query("group == 'suite' and classes == 2").index
 replacements = withdrawn().replacement.dropna()  # newer than the stored results
-training_sets = as_list(training_sets or shipped.settings["on"], "training_sets")
-unseen = as_list(targets or suite.difference([*shipped.settings["on"], *replacements]), "targets")
+training_sets = np.atleast_1d(training_sets or shipped.settings["on"]).tolist()
+targets = targets or suite.difference([*shipped.settings["on"], *replacements])
+unseen = np.atleast_1d(targets).tolist()
 book.check_sets(training_sets=training_sets, targets=unseen)
 sets = [name for name in training_sets if not is_withdrawn(name)]  # those that can still be played
 if seen := sorted(set(unseen) & {*training_sets, *shipped.settings["on"], "mushroom"}):
@@ -53,9 +56,11 @@ if seen := sorted(set(unseen) & {*training_sets, *shipped.settings["on"], "mushr
 if len(sets) < 2:
     raise ValueError("Each training set is held out in turn, so training_sets needs two or more.")
 for name in (*sets, *unseen):  # refuse now, and not after the training
-    about = entry(name)  # the book builds with no download
-    rows = about.rows if about.source == "downloaded" else len(balq.prepare(fbal.load(name)).y)
-    most = min(500, rows - min(1000, rows // 3) - tuning_labels * (name in unseen))
+    if entry(name).classes != 2:
+        balq.prepare(fbal.load(name))  # it refuses a set that it cannot give two classes
+    rows = entry(name).rows  # without loading it: the book builds with no download
+    _, test = default_sizes(entry(name))
+    most = min(500, rows - test - tuning_labels * (name in unseen))
     if budget > most:
         raise ValueError(f"The pool of {name} has {max(most, 0)} rows, so lower the budget.")
 
@@ -94,7 +99,7 @@ book.say(f"""
 
 # %%
 mushroom = balq.prepare(fbal.load("mushroom"))
-split = hold_out(len(mushroom.y), initial=0, test=1000, rng=np.random.default_rng(0))
+split = default_split(mushroom, initial=0)
 
 
 def ranks(policy):
@@ -114,13 +119,12 @@ def ranks(policy):
 taste = np.array([ranks(policy) for policy in policies.values()])
 
 # %%
-fig, panels = plt.subplots(1, 3, figsize=(6.4, 2.4), sharey=True, layout="constrained")
+fig, panels = book.subplots(1, 3, height=2.4, sharey=True)
 for axes, name, values in zip(panels, DISTANCES, taste.transpose(2, 0, 1), strict=True):
     places = np.arange(len(values))[:, None] + np.linspace(-0.25, 0.25, values.shape[1])
     axes.scatter(places, values, s=9, color=COLOURS["balq"], alpha=0.6, lw=0)
-    axes.axhline(50, color=COLOURS["random"], ls="--", lw=1)
+    book.reference_line(axes, y=50)
     axes.set(title=f"To {name}", xlabel="Training seed", xticks=range(len(values)), ylim=(-5, 105))
-    axes.spines[["top", "right"]].set_visible(False)
 panels[0].set_ylabel("Rank of the distance (%)")
 book.figure(
     fig,
@@ -191,7 +195,7 @@ def mean_aucs(dataset, strategy, budget, batch, repeats):
     data = balq.prepare(fbal.load(dataset))
     options = {"initial": 0, "learner": balq.LEARNER, "metric": "roc_auc", "pool": 500, "n_jobs": 1}
     runs = fbal.compare([data], [strategy], budget, batch, seeds=repeats, **options)
-    return {"auc": 100 * runs[runs.acquired > 0].groupby("seed").score.mean().to_numpy()}
+    return {"auc": scores_by_split(runs).iloc[:, 0].to_numpy()}
 
 
 def gains_on(names, strategy, batch=3):
@@ -210,10 +214,10 @@ def both_tests(strategies, batch):
     options = {"initial": 0, "learner": balq.LEARNER, "metric": "roc_auc", "folds": 10}
     options |= {"seeds": shuffles, "store": curve_store}
     runs = fbal.compare([mushroom], {"random": "random"} | strategies, budget, batch, **options)
-    auc = 100 * runs[runs.acquired > 0].pivot_table("score", ["seed", "fold"], "strategy")
+    auc = scores_by_split(runs)
     stuck[batch] = [name for name in strategies if (auc[name] == 50).all()]
     means = {name: gains_on(unseen, rule, batch).mean(axis=0) for name, rule in strategies.items()}
-    return auc.sub(auc.random, axis=0), pd.DataFrame(means)
+    return auc.sub(auc.random, axis=0), pd.DataFrame(means).rename_axis("seed").assign(random=0.0)
 
 
 # %%
@@ -221,29 +225,16 @@ rules = {"farthest": farthest, "farthest in turn": farthest_in_turn, "uncertaint
 variants = {name: short[name] for name in list(changes)[:6]}
 on_mushroom, on_suite = both_tests(policies | variants | rules, batch=3)
 
-
 # %%
-def whiskers(axes, intervals, colour, shift=0.0, **style):
-    """Draw (mean, low, high) triples, from the top down."""
-    mean, low, high = np.transpose(intervals)
-    places = np.arange(len(mean)) + shift
-    axes.hlines(places, low, high, color=colour, lw=1.3)
-    axes.scatter(mean, places, color=colour, s=20, zorder=3, **style)
-    axes.axvline(0, color=COLOURS["random"], ls="--", lw=1)
-    axes.yaxis.set_inverted(True)
-    axes.spines[["top", "right"]].set_visible(False)
-
-
-RULE = "#44AA99"
-fig, panels = plt.subplots(1, 2, figsize=(6.4, 3.9), sharey=True, layout="constrained")
-palette = [COLOURS["balq"]] * len(policies | variants) + [RULE, RULE, COLOURS["uncertainty"]]
+palette = dict.fromkeys(policies | variants, COLOURS["balq"]) | dict.fromkeys(rules, "#44AA99")
+palette["uncertainty"] = COLOURS["uncertainty"]
+fig, panels = book.subplots(1, 2, height=3.9, sharey=True)
 for axes, gains in zip(panels, (on_mushroom, on_suite), strict=True):
-    whiskers(axes, [interval(gains[name]) for name in on_suite], palette)
+    book.interval_chart(axes, {name: interval(gains[name]) for name in palette}, palette)
     for edge in (len(policies), len(policies | variants)):
         axes.axhline(edge - 0.5, color="#DDDDDD", lw=0.8)
 panels[0].set(title="Mushroom", xlabel="Gain over random (points)")
 panels[1].set(title="Unseen suite sets", xlabel="Gain over random (points)")
-panels[0].set_yticks(range(on_suite.shape[1]), on_suite.columns)
 book.figure(
     fig,
     caption="""Right is better. From the top: the full-length policies, the short ones, and rules
@@ -255,7 +246,7 @@ book.figure(
 
 # %% tags=["remove-input"]
 def lead(gains, name):
-    return crossed_interval(gains[list(policies)].sub(gains.get(name, 0), axis=0))
+    return crossed_gain(gains, list(policies), name)
 
 
 def moved(gains):
@@ -293,7 +284,9 @@ book.table(
     pd.DataFrame(leads, ["random", *rules]),
     "The full-length policies' lead in points, with 95% intervals over splits and training seeds.",
 )
-book.record(mushroom=on_mushroom.mean().to_dict(), suite=on_suite.mean().to_dict())
+book.record(
+    mushroom=on_mushroom.mean().to_dict(), suite=on_suite.drop(columns="random").mean().to_dict()
+)
 
 # %% [markdown]
 # ## The size of a batch
@@ -344,11 +337,10 @@ by_set = np.mean([gains_on(unseen, policy) for policy in policies.values()], axi
 b3 = [interval(*held_out, comparisons=2), crossed_interval(on_suite[list(policies)], comparisons=2)]
 
 # %%
-fig, panels = plt.subplots(1, 2, figsize=(6.4, 3.7), sharex=True, layout="constrained")
+fig, panels = book.subplots(1, 2, height=3.7, sharex=True)
 for axes, names, gains in zip(panels, (sets, unseen), (held_out, by_set), strict=True):
-    order = np.argsort(-gains.mean(axis=1))
-    whiskers(axes, [interval(gain) for gain in gains[order]], COLOURS["balq"])
-    axes.set_yticks(range(len(names)), np.array(names)[order])
+    intervals = pd.DataFrame(map(interval, gains), names).sort_values("mean", ascending=False)
+    book.interval_chart(axes, intervals, COLOURS["balq"])
     axes.set_xlabel("Gain over random (points)")
 panels[0].set_title("Held out in turn")
 panels[1].set_title("Unseen suite sets")
@@ -365,11 +357,9 @@ book.say(f"""
     on {sum(high < 0)}.
     The verdict is about their average, and says little of any one set.
 """)
-passed = sum(low > 0 for _, low, _ in b3)
-failed = "not reproduced" if all(high < 1 for _, _, high in b3) else "undecided"
 book.verdict(
     "B3",
-    [failed, "partly", "reproduced"][passed],
+    book.roll_up([book.judge(gain, "better") for gain in b3], all_must_fail=True),
     paper="The learned strategy transfers to a domain that it never saw.",
     ours=f"""With our settings, AUC points over random: {estimate(*b3[0])} on {len(sets)}
     held-out sets; {estimate(*b3[1])} on {plural(len(unseen), "unseen set")}.""",
@@ -397,8 +387,6 @@ book.record(b3=b3, by_set=dict(zip(unseen, by_set.mean(axis=1), strict=True)))
 # %%
 def tune(policy, data, episodes, seed):
     """Go on training a copy of the policy, on this data set alone."""
-    from fbal.training import QLearner
-
     sizes = {"episodes": episodes, "warm_up": episodes // 10, "budget": len(data.y) // 3}
     settings, rng = balq.Settings(seed=seed, **sizes), np.random.default_rng(seed)
     weights = {name: array.copy() for name, array in policy.weights.items()}
@@ -411,7 +399,7 @@ def tune(policy, data, episodes, seed):
 # %% tags=["hide-input"]
 def gains_from_tuning(dataset, strategy, seed, tune, labels, episodes, budget, repeats):
     data, rng = balq.prepare(fbal.load(dataset)), np.random.default_rng(seed)
-    bought, rest, test = hold_out(len(data.y), labels, min(1000, len(data.y) // 3), rng)
+    bought, rest, test = hold_out(len(data.y), *default_sizes(data, initial=labels), rng)
     tuned = tune(strategy, fbal.Dataset(data.matrix[bought], data.target[bought]), episodes, seed)
 
     def curve(policy, known, pool, budget):
@@ -449,10 +437,13 @@ book.say(f"""
     Tuning used {tuning_labels} labels, to improve the choice of {budget} more. It could still pay
     where many later tasks share one domain. This is one recipe for it; the paper gives none.
 """)
-if (wins := own[1] > 0 and same[1] > 0) or free[1] > 0:
-    b4 = "reproduced" if wins else "partly"
+counted = book.all_of(book.judge(gain, "better") for gain in (own, same))
+if counted == "holds":
+    b4 = "reproduced"
+elif book.judge(free, "better") == "holds":
+    b4 = "partly"
 else:
-    b4 = "not reproduced" if paid[2] < 1 else "undecided"
+    b4 = book.roll_up([counted])
 book.verdict(
     "B4",
     b4,

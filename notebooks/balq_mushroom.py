@@ -20,29 +20,23 @@ goal = 0.98  # the AUC to reach
 scale_binary = False  # whether the classifier under test standardises columns of 0 and 1
 
 # %% tags=["hide-input"]
-import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 
 import fbal
-from fbal.book import estimate, plural
-from fbal.book.policies import stored_policies
-from fbal.book.store import Store
-from fbal.datasets import is_withdrawn
-from fbal.datasets.splits import hold_out
-from fbal.lab.plots import COLOURS
-from fbal.lab.statistics import crossed_interval, interval
-from fbal.learners.logistic import Logistic
+from fbal.book import Store, estimate, plural, stored_policies
+from fbal.datasets import default_split, is_withdrawn
+from fbal.lab import COLOURS, crossed_gain, crossed_interval, interval, scores_by_split
+from fbal.learners import Logistic
 from fbal.loop import play
 from fbal.methods import balq
 from fbal.methods.balq import DISTANCES, Buffer, q_values
-from fbal.validation import as_list
 
 book.check_parameters()
 book.check_counts(budget=budget, batch=batch, shuffles=shuffles, training_seeds=training_seeds)
 book.check_counts(2, folds=folds, trials=trials)
 policy = fbal.load_policy("balq")
-training_sets = as_list(training_sets or policy.settings["on"], "training_sets")
+training_sets = np.atleast_1d(training_sets or policy.settings["on"]).tolist()
 book.check_sets(dataset=dataset, training_sets=training_sets)
 sets = [name for name in training_sets if not is_withdrawn(name)]  # those that can still be played
 if dataset in {*training_sets, *policy.settings["on"]}:
@@ -81,7 +75,7 @@ if not 0.5 < goal <= 1:
 # %%
 data = balq.prepare(fbal.load(dataset))
 protocol = {"learner": Logistic(scale_binary=scale_binary), "metric": "roc_auc"}
-split = hold_out(len(data.y), initial=0, test=len(data.y) // 10, rng=np.random.default_rng(0))
+split = default_split(data, initial=0, test=len(data.y) // 10)
 steps = list(play(data, split, policy, 30, batch=3, **protocol))
 view = steps[5].view
 
@@ -104,7 +98,8 @@ view = steps[5].view
 # The candidate with the highest value joins the buffer.
 
 # %%
-buffer, offers, picks = Buffer(view, balq.Settings.from_saved(policy.settings)), [], []
+its_settings = balq.Settings.from_saved(policy.settings)
+buffer, offers, picks = Buffer(view, its_settings), [], []
 for _ in range(3):
     actions = buffer.actions()
     values = q_values(policy.weights, buffer.state, actions)
@@ -120,12 +115,12 @@ book.table(picks, "One batch: each pick's three standardised distances, and its 
 book.record(picks=picks.to_numpy())
 
 # %%
-fig, (left, right) = plt.subplots(1, 2, figsize=(6.4, 2.9), layout="constrained")
+fig, (left, right) = book.subplots(1, 2, height=2.9)
 for step, style in zip((steps[0], steps[5], steps[-1]), (":", "-", "--"), strict=True):
-    state = Buffer(step.view, balq.Settings.from_saved(policy.settings)).state
+    state = Buffer(step.view, its_settings).state
     left.plot(range(1, 31), state, style, color=COLOURS["balq"], label=f"{step.acquired} labels")
 left.set(title="The state", xlabel="Set-aside row, by rank", ylabel="Predicted probability")
-left.legend(frameon=False, handlelength=1.4, loc="upper left")
+left.legend(handlelength=1.4, loc="upper left")
 actions, values = offers[1]
 dots = right.scatter(actions[:, 1], actions[:, 2], c=values, s=5, lw=0)
 right.scatter(*picks.iloc[1, 1:3], s=110, facecolor="none", edgecolor="black", lw=1.5)
@@ -178,14 +173,13 @@ book.say(f"""
 """)
 
 # %%
-fig, axes = plt.subplots(figsize=(6.4, 2.5), layout="constrained")
+fig, axes = book.subplots(height=2.5)
 for each in policies.values():
     used = pd.Series(each.history["labels"])
     smooth = used.rolling(-(-len(used) // 8), center=True).mean()
     smooth = smooth[:: -(-len(used) // 100)]
     axes.plot(smooth, color=COLOURS["balq"], lw=1.8 if each is policy else 0.5)
 axes.set(xlabel="Episodes played", ylabel="Labels to the target")
-axes.spines[["top", "right"]].set_visible(False)
 book.figure(
     fig,
     caption="""Labels used in an episode: a moving mean over an eighth of the training. Each line is
@@ -240,15 +234,11 @@ saved = pd.DataFrame((lengths[0] - lengths).mean(axis=1).T, columns=list(players
 saved = saved.drop(columns="random")
 
 # %%
-fig, axes = plt.subplots(figsize=(6.4, 3.4), layout="constrained")
-mean, low, high = np.transpose([interval(saved[name]) for name in saved])
-palette = [COLOURS["balq"] if name in policies else "#44AA99" for name in saved]
-axes.scatter(mean, saved.columns, color=palette, s=20, zorder=3)
-axes.hlines(saved.columns, low, high, color=palette, lw=1.3)
-axes.axvline(0, color=COLOURS["random"], ls="--", lw=1)
+savings = {name: interval(saved[name]) for name in saved}
+palette = {name: COLOURS["balq"] if name in policies else "#44AA99" for name in saved}
+fig, axes = book.subplots(height=3.4)
+book.interval_chart(axes, savings, palette)
 axes.set_xlabel("Labels saved in an episode, against random")
-axes.invert_yaxis()
-axes.spines[["top", "right"]].set_visible(False)
 book.figure(
     fig,
     caption=f"""Right is better. Fixed rules are above, and trained policies below. Bars are 95%
@@ -276,19 +266,20 @@ explained = np.corrcoef(value, truth)[0, 1] ** 2
 # %% tags=["remove-input"]
 by_rule, by_policy = interval(saved[BEST]), crossed_interval(saved[list(policies)])
 shortfall = crossed_interval(saved[list(policies)].rsub(saved[BEST], axis=0))
-a_pick = by_rule[0] / lengths[0].mean()
+saving = sum(savings[name].low > 0 for name in policies)
+a_pick = by_rule.mean / lengths[0].mean()
 book.say(f"""
     Random picks take {lengths[0].mean():.1f} labels. The rule "{BEST}" saves
     {estimate(*by_rule, sign="")}, and the average policy {estimate(*by_policy, sign="")}. Brackets
-    are 95% intervals. The bar lies right of zero for {sum(low[-len(policies) :] > 0)} of
+    are 95% intervals. The bar lies right of zero for {saving} of
     {plural(len(policies), "policy", "policies")}.
 """)
-if by_policy[1] > 0:
+if by_policy.low > 0:
     lesson = "On its own training sets, BALQ saves labels"
-    lesson += ", but fewer than a fixed rule does" if shortfall[1] > 0 else ""
+    lesson += ", but fewer than a fixed rule does" if shortfall.low > 0 else ""
 else:
     lesson = "On its own training sets, BALQ does not reliably save labels"
-    lesson += ", though a fixed rule does" if by_rule[1] > 0 else ""
+    lesson += ", though a fixed rule does" if by_rule.low > 0 else ""
 book.say(f"""
     **{lesson}.** Three measurements show what Q-learning is up against; the last two are
     of the shipped policy.
@@ -328,7 +319,7 @@ def mean_auc(dataset, strategy, scale_binary, seeds):
     options = {"learner": Logistic(scale_binary=scale_binary), "metric": "roc_auc", "n_jobs": 1}
     data = balq.prepare(fbal.load(dataset))
     runs = fbal.compare([data], [strategy], 45, 3, initial=0, seeds=seeds, pool=500, **options)
-    return {"auc": 100 * runs[runs.acquired > 0].groupby("seed").score.mean().to_numpy()}
+    return {"auc": scores_by_split(runs).iloc[:, 0].to_numpy()}
 
 
 numeric = [name for name in at_hand if fbal.load(name).X.select_dtypes("category").empty]
@@ -393,15 +384,14 @@ reached = curves >= goal
 needed = reached.idxmax(axis=1).where(reached.any(axis=1), np.inf)
 
 # %%
-fig, axes = plt.subplots(figsize=(6.4, 3), layout="constrained")
+fig, axes = book.subplots(height=3)
 for name in strategies:
     share = 100 * reached.loc[name].cummax(axis=1).mean()
     extra = name not in COLOURS
     style = {"color": COLOURS["balq" if extra else name], "ls": "--" if name == "random" else "-"}
     axes.plot(share, lw=0.6 if extra else 1.6, label=None if extra else name, **style)
 axes.set(xlabel="Labels bought", ylabel=f"Runs that have reached\nAUC {goal} (%)", ylim=(-3, 103))
-axes.spines[["top", "right"]].set_visible(False)
-fig.legend(frameon=False, loc="outside upper center", ncols=4)
+book.legend(fig)
 book.figure(
     fig,
     caption=f"Over all {shuffles * folds} folds. Thin lines are BALQ's other training seeds.",
@@ -444,27 +434,24 @@ book.record(median=median.to_dict(), auc=table["mean AUC (points)"].to_dict())
 # is **not reproduced** if BALQ is ahead of none and behind at least one. Otherwise it is undecided.
 
 # %%
-quality = 100 * curves.mean(axis=1)
-stray = 100 * (curves - curves.groupby("strategy").transform("mean")).abs().mean(axis=1)
+quality = scores_by_split(runs)
+mean_curves = runs.groupby(["strategy", "acquired"]).score.transform("mean")
+steadiness = -scores_by_split(runs.assign(score=(runs.score - mean_curves).abs()))
 
 
-def advantage(measure, names):
+def advantage(scores, names):
     """These policies less each baseline, where more is better."""
-    wide = measure.unstack("strategy")
-    gains = [wide[names].sub(wide[name], axis=0) for name in baselines]
-    intervals = [crossed_interval(gain, comparisons=3) for gain in gains]
-    return pd.DataFrame(intervals, baselines, ["gain", "low", "high"])
+    gains = [crossed_gain(scores, names, baseline, comparisons=3) for baseline in baselines]
+    return pd.DataFrame(gains, baselines).rename(columns={"mean": "gain"})
 
 
 def outcome(gains):
     if dataset != "mushroom":  # the claims are about that set
         return "undecided"
-    if (gains.low > 0).any():
-        return "reproduced" if (gains.low > 0).all() else "partly"
-    return "not reproduced" if (gains.high < 0).any() else "undecided"
+    return book.roll_up(book.judge(gain, "better", margin=0) for gain in gains.to_numpy())
 
 
-b1, b2 = advantage(quality, list(policies)), advantage(-stray, list(policies))
+b1, b2 = advantage(quality, list(policies)), advantage(steadiness, list(policies))
 
 # %% tags=["remove-input"]
 book.table(
@@ -484,15 +471,15 @@ def standing(gains):
     )
 
 
-means = quality.groupby("strategy").mean()
+means = quality.mean()
 wins = sum(means[list(policies)] > means["random"])
 tally = f"{wins} of {plural(len(policies), 'policy', 'policies')} beat random"
 where = "Mushroom" if dataset == "mushroom" else f"{dataset}, which is not the paper's set"
-alone = advantage(quality, ["balq"])
+alone, alone_steady = advantage(quality, ["balq"]), advantage(steadiness, ["balq"])
 if training_seeds > 1:
     book.say(f"""
         **One policy, or the method?** Taken alone, the shipped policy is
-        {standing(alone)} in mean AUC. In steadiness it is {standing(advantage(-stray, ["balq"]))}.
+        {standing(alone)} in mean AUC. In steadiness it is {standing(alone_steady)}.
         The policies' mean AUCs run from {means[list(policies)].min():.1f} to
         {means[list(policies)].max():.1f} points, against {means["random"]:.1f} for random. The
         verdicts are about the method, so they count every policy.

@@ -27,18 +27,13 @@ import os
 import warnings
 from dataclasses import replace
 
-import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 
 import fbal
-from fbal.book import estimate, plural
-from fbal.book.policies import stored_policies
-from fbal.book.store import Store
-from fbal.datasets import entry, is_withdrawn, withdrawn
-from fbal.datasets.splits import hold_out
-from fbal.lab.plots import colours
-from fbal.lab.statistics import interval
+from fbal.book import Store, estimate, plural, stored_policies
+from fbal.datasets import default_split, entry, is_withdrawn, withdrawn
+from fbal.lab import COLOURS, paired_gain, scores_by_split
 from fbal.loop import play
 from fbal.methods import pacer, resolve
 
@@ -80,7 +75,7 @@ few_seeds = max(min(2, side_seeds), 2 * side_seeds // 5)
 
 # %%
 banana, shipped = fbal.load("banana"), fbal.load_policy("pacer")
-split = hold_out(len(banana.y), 10, 3300, np.random.default_rng(0))
+split = default_split(banana, test=3300)
 forest = fbal.Forest(trees, max_depth=None)
 views = {
     name: list(play(banana, split, resolve(name), 100, learner=forest))[30].view
@@ -92,7 +87,7 @@ stake, _ = pacer.appraise(shipped.weights, its_settings, look)
 next_five = pacer.pick(shipped.weights, its_settings, look, 5)
 
 # %%
-fig, panels = plt.subplots(2, 2, figsize=(6.4, 6), layout="constrained", sharex=True, sharey=True)
+fig, panels = book.subplots(2, 2, height=6, sharex=True, sharey=True)
 X, truth = views["pacer"].X, banana.target[np.concatenate([split.initial, split.pool])]
 for axes, (name, view) in zip(panels[0], views.items(), strict=True):
     wrong = view.learner.predict(X) != truth
@@ -211,18 +206,6 @@ runs = by_fold([*FOUR, "dqn", "lal"])
 
 
 # %% tags=["hide-input"]
-def means(runs):
-    """[set and seed, strategy]: the score in points, averaged over the curve."""
-    bought = runs[runs.acquired > 0]
-    return 100 * bought.groupby(["dataset", "seed", "strategy"]).score.mean().unstack()
-
-
-def lead(scores, one, other, comparisons=1):
-    """The paired difference, as the mean over the sets, and its interval."""
-    gaps = (scores[one] - scores[other]).dropna().groupby("dataset")
-    return interval(*(gap for _, gap in gaps), comparisons=comparisons)
-
-
 def ratio(scores):
     """pacer's gain over margin's, with a bootstrap interval over the splits."""
     gains = scores[["pacer", "margin"]].sub(scores.random, axis=0).groupby("seed").mean().to_numpy()
@@ -241,15 +224,17 @@ def summary(tables):
     """A line for each table of scores: three gains, and pacer's leads."""
     lines = {}
     for title, scores in tables.items():
-        lines[title] = {name: estimate(lead(scores, name, "random")[0]) for name in FOUR[1:]}
+        lines[title] = {
+            name: estimate(paired_gain(scores, name, "random").mean) for name in FOUR[1:]
+        }
         for name in ("margin", "herding"):
             lines[title][f"pacer − {name}"] = estimate(
-                *lead(scores, "pacer", name, 2 * len(tables))
+                *paired_gain(scores, "pacer", name, 2 * len(tables))
             )
     return pd.DataFrame(lines).T
 
 
-scores, last = means(runs), means(runs[runs.acquired == budget])
+scores, last = scores_by_split(runs), scores_by_split(runs, at=budget)
 
 
 # %%
@@ -316,11 +301,13 @@ jobs = [
     for rival in rivals
     for seed in range(rival_seeds)
 ]
-everyone = scores.join(means(Store("pacer_rivals").map(run_rival, jobs))) if rivals else scores
+everyone = scores
+if rivals:
+    everyone = scores.join(scores_by_split(Store("pacer_rivals").map(run_rival, jobs)))
 others = [name for name in everyone if name != "pacer"]
-gains = pd.Series({name: lead(everyone, name, "random")[0] for name in everyone})
+gains = pd.Series({name: paired_gain(everyone, name, "random").mean for name in everyone})
 gains = gains.sort_values(ascending=False)
-leads = {name: lead(everyone, "pacer", name, len(others)) for name in others}
+leads = {name: paired_gain(everyone, "pacer", name, len(others)) for name in others}
 wins = (everyone.rsub(everyone.pacer, axis=0).groupby("dataset").mean() > 0).sum()
 board = {
     name: {
@@ -337,8 +324,8 @@ board = {
 book.table(pd.DataFrame(board).T, "Accuracy points over the curve, and the sets that pacer wins.")
 
 # %% tags=["remove-input"]
-behind = [name for name in others if not leads[name][1] > 0]
-at_last = lead(last, "pacer", "margin")
+behind = [name for name in others if not leads[name].low > 0]
+at_last = paired_gain(last, "pacer", "margin")
 curves = runs.groupby(["dataset", "strategy", "acquired"]).score.mean().unstack("strategy")
 reached = curves.ge(curves.random.xs(budget, level="acquired"), axis=0, level="dataset")
 needed = (
@@ -369,7 +356,7 @@ book.say(f"""
 
 # %%
 six = {name: name for name in FOUR} | {kind: policies[kind, 0] for kind in ("dqn", "lal")}
-final = means(fbal.compare(final_sets, six, **protocol, store=store))
+final = scores_by_split(fbal.compare(final_sets, six, **protocol, store=store))
 
 # %% tags=["hide-input"]
 untouched = pd.concat([scores.loc[folds[2]], final])
@@ -384,7 +371,7 @@ table.insert(3, "pacer ÷ margin", [times(part) for part in parts.values()])
 book.table(table, "Gains over random in accuracy points, and how pacer's compares.")
 
 # %% tags=["remove-input"]
-final_leads = {name: lead(final, "pacer", name, 5) for name in six if name != "pacer"}
+final_leads = {name: paired_gain(final, "pacer", name, 5) for name in six if name != "pacer"}
 level = [name for name, (_, low, _) in final_leads.items() if not low > 0]
 listed = ", ".join(f"{name} {estimate(*gap)}" for name, gap in final_leads.items())
 book.say(f"""
@@ -406,9 +393,9 @@ paper_setting = {"budget": budget, "seeds": seeds, "learner": fbal.Forest(trees,
 paper_runs = fbal.compare(
     paper_sets, ["random", "margin", "dqn", "pacer"], **paper_setting, store=Store("uci_comparison")
 )
-paper_scores = means(paper_runs)
+paper_scores = scores_by_split(paper_runs)
 paper_gains = paper_scores.sub(paper_scores.random, axis=0).mean()
-paper_lead = lead(paper_scores, "pacer", "margin")
+paper_lead = paired_gain(paper_scores, "pacer", "margin")
 
 # %% tags=["hide-input"]
 book.figure(
@@ -430,15 +417,13 @@ book.say(f"""
 # %%
 each = pd.concat([scores, final])
 by_set = each.sub(each.random, axis=0).groupby("dataset").mean().sort_values("pacer")
-fig, axes = plt.subplots(figsize=(6, 1.2 + 0.19 * len(by_set)), layout="constrained")
+starred = by_set[::-1].rename(lambda name: f"{name} *" if name in final_sets else name)
+fig, axes = book.subplots(height=1.2 + 0.19 * len(by_set))
 for name, marker in zip(FOUR[1:], "osD", strict=True):
-    axes.plot(by_set[name], by_set.index, marker, ms=4.5, color=colours(FOUR)[name], label=name)
-axes.axvline(0, color=colours(FOUR)["random"], ls="--", lw=1)
-axes.set_yticks(range(len(by_set)), [name + " *" * (name in final_sets) for name in by_set.index])
-axes.grid(axis="y", lw=0.4, alpha=0.5)
-axes.set(xlabel="Gain over random (accuracy points)", ylim=(-1, len(by_set)))
-axes.spines[["top", "right"]].set_visible(False)
-fig.legend(loc="outside upper center", ncols=3, frameon=False)
+    book.dot_chart(axes, starred[name], COLOURS[name], marker=marker, label=name)
+axes.grid(axis="y")
+axes.set_xlabel("Gain over random (accuracy points)")
+book.legend(fig)
 book.figure(
     fig,
     caption="Each set's mean gain over the curve. A star marks a set of the final test.",
@@ -447,7 +432,9 @@ book.figure(
 
 # %% tags=["remove-input"]
 against = {
-    other: pd.DataFrame({name: lead(each.loc[[name]], "pacer", other) for name in by_set.index}).T
+    other: pd.DataFrame(
+        {name: paired_gain(each.loc[[name]], "pacer", other) for name in by_set.index}
+    ).T
     for other in ("random", "margin")
 }
 below_random = list(against["random"].index[against["random"][2] < 0])
@@ -468,16 +455,19 @@ book.say(f"""
 
 # %%
 plain = by_fold(FOUR, **side)
-settings = {f"Budget {budget}": means(plain)}
+settings = {f"Budget {budget}": scores_by_split(plain)}
 for other in other_budgets:
     costly = {"seeds": few_seeds} if other > 100 else {}
-    settings[f"Budget {other}"] = means(by_fold(FOUR, **side | costly, budget=other))
+    settings[f"Budget {other}"] = scores_by_split(by_fold(FOUR, **side | costly, budget=other))
 kept = {}
 for size in batches:
     batched = by_fold(FOUR, **side, batch=size)
-    singly = means(plain[plain.acquired.isin(batched.acquired)])  # at the same points of the curve
-    settings[f"Batches of {size}"] = own = means(batched)
-    kept[size] = lead(own, "pacer", "random")[0] / lead(singly, "pacer", "random")[0]
+    # One row at a time, at the same points of the curve.
+    singly = scores_by_split(plain[plain.acquired.isin(batched.acquired)])
+    settings[f"Batches of {size}"] = own = scores_by_split(batched)
+    kept[size] = (
+        paired_gain(own, "pacer", "random").mean / paired_gain(singly, "pacer", "random").mean
+    )
 
 # %% [markdown]
 # The model that you deploy need not be the forest that chose the rows. So we also fit three of
@@ -488,15 +478,13 @@ for size in batches:
 # %% tags=["hide-input"]
 def refit(dataset, seed, bought, marks, trees):
     from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
+    from sklearn.impute import SimpleImputer
     from sklearn.linear_model import LogisticRegression
     from sklearn.pipeline import make_pipeline
     from sklearn.preprocessing import StandardScaler
 
-    from fbal.loop import fill_gaps
-
     data = fbal.load(dataset)
-    test = data.test or min(1000, len(data.y) // 3)
-    split = hold_out(len(data.y), 10, test, np.random.default_rng(seed))  # as compare draws it
+    split = default_split(data, seed, initial=10)
     models = {
         "scikit-learn's forest": RandomForestClassifier(trees, random_state=seed),
         "Logistic regression": make_pipeline(StandardScaler(), LogisticRegression(max_iter=500)),
@@ -507,7 +495,9 @@ def refit(dataset, seed, bought, marks, trees):
     for strategy, rows in bought.items():
         for mark in marks:
             known = np.concatenate([split.initial, rows[:mark]])
-            X, X_test = fill_gaps(data.matrix[known], data.matrix[split.test])
+            imputer = SimpleImputer(strategy="median", keep_empty_features=True)
+            X = imputer.fit_transform(data.matrix[known])
+            X_test = imputer.transform(data.matrix[split.test])
             y, line = data.target[known], {"dataset": dataset, "seed": seed, "strategy": strategy}
             for name, model in models.items():
                 guess = model.fit(X, y).predict(X_test) if y.min() < y.max() else y[0]
@@ -523,13 +513,15 @@ jobs = [
     for (name, seed), run in chosen.groupby(["dataset", "seed"])
 ]
 refits = Store("pacer_refits").map(refit, jobs)
-settings |= {name: means(own) for name, own in refits.groupby("model", sort=False)}
+settings |= {name: scores_by_split(own) for name, own in refits.groupby("model", sort=False)}
 book.table(summary(settings), "Gains over random in accuracy points, and pacer's leads.")
 
 # %% tags=["remove-input"]
 holds = pd.DataFrame(
     {
-        title: {name: lead(own, "pacer", name, 2 * len(settings))[1] > 0 for name in FOUR[1:3]}
+        title: {
+            name: paired_gain(own, "pacer", name, 2 * len(settings)).low > 0 for name in FOUR[1:3]
+        }
         for title, own in settings.items()
     }
 )
@@ -549,12 +541,12 @@ book.say(f"""
 # %%
 regressor = fbal.ForestRegressor(side_trees, max_depth=None)
 measured = fbal.compare(regression_sets, FOUR, **protocol | {"learner": regressor}, store=store)
-measured = means(measured)
+measured = scores_by_split(measured)
 
 # %% tags=["hide-input"]
 parts = {name: measured.loc[[name]] for name in regression_sets} | {"All": measured}
 book.table(summary(parts), "Gains over random in hundredths of R², and pacer's leads.")
-regression = {name: lead(measured, "pacer", name, 2) for name in ("random", "margin")}
+regression = {name: paired_gain(measured, "pacer", name, 2) for name in ("random", "margin")}
 
 # %% [markdown]
 # ## What each ingredient adds
@@ -581,22 +573,19 @@ def variants(policy):
 ablated = by_fold(["pacer"], variants, **side | {"seeds": 2 * side_seeds}, batch=5)
 names = list(variants(shipped))
 adds, adds_at_last = (
-    {name: lead(own, "pacer", name, 2 * len(names)) for name in names}
-    for own in (means(ablated), means(ablated[ablated.acquired == budget]))
+    {name: paired_gain(own, "pacer", name, 2 * len(names)) for name in names}
+    for own in (scores_by_split(ablated), scores_by_split(ablated, at=budget))
 )
 
 # %%
-fig, axes = plt.subplots(figsize=(6, 2.6), layout="constrained")
-measures = {"over the curve": (adds, -0.15, "k"), "at the last label": (adds_at_last, 0.15, "C0")}
-for title, (own, shift, colour) in measures.items():
-    (mean, low, high), places = np.transpose(list(own.values())), np.arange(len(own)) + shift
-    axes.hlines(places, low, high, color=colour, lw=2)
-    axes.plot(mean, places, "o", ms=5, color=colour, label=title)
-axes.legend(frameon=False, loc="lower right")
-axes.axvline(0, color=colours(FOUR)["random"], ls="--", lw=1)
-axes.set_yticks(range(len(names)), [name.capitalize() for name in names])
-axes.set(xlabel="Accuracy points lost without it", ylim=(len(names) - 0.5, -0.5))
-axes.spines[["top", "right"]].set_visible(False)
+measures = {"over the curve": adds, "at the last label": adds_at_last}
+fig, axes = book.subplots(height=2.8)
+series = zip(measures.items(), (-0.15, 0.15), ("black", "#44AA99"), strict=True)
+for (title, own), shift, colour in series:
+    rows = {name.capitalize(): add for name, add in own.items()}
+    book.interval_chart(axes, rows, colour, shift=shift, label=title)
+axes.set_xlabel("Accuracy points lost without it")
+book.legend(fig)
 book.figure(
     fig,
     caption="What each ingredient adds, with simultaneous 95% intervals over the splits.",
@@ -605,11 +594,12 @@ book.figure(
 
 # %% tags=["remove-input"]
 sentences = []
-for title, (own, *_) in measures.items():
-    for verb, side_of in {"help": lambda add: add[1] > 0, "hurt": lambda add: add[2] < 0}.items():
-        if found := [f"{name} ({estimate(add[0])})" for name, add in own.items() if side_of(add)]:
+for title, own in measures.items():
+    for verb, direction in {"help": "better", "hurt": "worse"}.items():
+        clear = {name: add for name, add in own.items() if book.direction(add) == direction}
+        if found := [f"{name} ({estimate(add.mean)})" for name, add in clear.items()]:
             sentences.append(f"{title.capitalize()}, these {verb}: {', '.join(found)}.")
-if idle := [name for name in names if not (adds[name][1] > 0 or adds_at_last[name][1] > 0)]:
+if idle := [name for name in names if not (adds[name].low > 0 or adds_at_last[name].low > 0)]:
     sentences.append(f"These runs show no gain from {', or from '.join(idle)}.")
 book.say(" ".join(sentences))
 
@@ -632,7 +622,8 @@ def time_query(size, strategy, trees):
     from sklearn.datasets import make_classification
 
     X, y = make_classification(size + 200, 20, n_informative=8, n_classes=5, random_state=0)
-    split = hold_out(len(y), 100, 100, np.random.default_rng(0))
+    data = fbal.Dataset(X, y)
+    split = default_split(data, initial=100, test=100)
     clock = []
 
     def timed(view, n):
@@ -642,7 +633,7 @@ def time_query(size, strategy, trees):
         return rows
 
     for _ in range(2):  # the first run loads the compiled code
-        list(play(fbal.Dataset(X, y), split, timed, 20, learner=fbal.Forest(trees, None)))
+        list(play(data, split, timed, 20, learner=fbal.Forest(trees, None)))
     return {"pool": [size], "first": [clock[20]], "later": [np.median(clock[21:])]}
 
 
@@ -671,7 +662,7 @@ targets = {
     "Twice margin's gain": (min(factor, clean_factor) >= 2, both),
     "At least 1.6 times": (min(factor, clean_factor) >= 1.6, both),
     "Ahead of every rival": (not behind, f"{len(others) - len(behind)} of {len(others)}"),
-    "Ahead of margin at the last label": (at_last[1] > 0, estimate(*at_last)),
+    "Ahead of margin at the last label": (at_last.low > 0, estimate(*at_last)),
     "Random's final accuracy with 35% of the labels": (
         needed.pacer <= 0.35 * budget,
         f"{labels['pacer']} of {budget}",
@@ -707,7 +698,7 @@ lines = [["Target", "Outcome", "This run"], ["---"] * 3, *lines]
 book.say("\n".join(f"| {' | '.join(line)} |" for line in lines))
 final_gains = final.sub(final.random, axis=0).mean()
 training_adds = estimate(*adds["the network's training"], digits=2, unit=" points")
-shown = [gap[1] > 0 for gap in (paper_lead, final_leads["margin"])]
+shown = [gap.low > 0 for gap in (paper_lead, final_leads["margin"])]
 book.answer(
     f"""{["These runs do not show it", "In one setting of two", "Yes"][sum(shown)]}. On
     {plural(len(paper_sets), "set")} in the first paper's setting, `pacer` gains
@@ -729,9 +720,12 @@ book.record(
     final_margin_gain=final_gains.margin,
     gains=gains.to_dict(),
     final_gains=final_gains.to_dict(),
-    regression={name: gap[0] for name, gap in regression.items()},
-    adds={name: add[0] for name, add in adds.items()},
-    refits={title: lead(settings[title], "pacer", "random")[0] for title in refits.model.unique()},
+    regression={name: gap.mean for name, gap in regression.items()},
+    adds={name: add.mean for name, add in adds.items()},
+    refits={
+        title: paired_gain(settings[title], "pacer", "random").mean
+        for title in refits.model.unique()
+    },
     trained_on=[policies["pacer", number].settings["on"] for number in range(3)],
     targets={name: bool(met) for name, (met, _) in targets.items()},
 )

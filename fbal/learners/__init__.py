@@ -13,7 +13,15 @@ from fbal.learners.model import Model
 from fbal.learners.refitting import LibraryForestModel, RefittingModel
 from fbal.learners.updating import UpdatingModel
 
-__all__ = ["Model", "UpdatingModel", "accuracy", "bind", "check_learner", "default_learner"]
+__all__ = [
+    "Logistic",
+    "Model",
+    "UpdatingModel",
+    "accuracy",
+    "bind",
+    "check_learner",
+    "default_learner",
+]
 
 
 def default_learner(task: str, depth: int | None) -> BaseForest:

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
-from fbal.training.balq import LEARNER, prepare
 
 import fbal
+from fbal.methods.balq import LEARNER, prepare
 
 SMALL = {"targets": ["twonorm", "chess"], "training_sets": ["flare", "wdbc"], "training_seeds": 1}
 SMALL |= {"short_episodes": 10, "repeats": 4, "shuffles": 1, "budget": 12}

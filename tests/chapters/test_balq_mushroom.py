@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
-from fbal.training.balq import LEARNER, Settings, labels_needed, prepare
 
 import fbal
+from fbal.methods.balq import LEARNER, Settings, labels_needed, prepare
 
 SMALL = {"budget": 15, "folds": 4, "shuffles": 1, "goal": 0.85}
 SMALL |= {"training_seeds": 2, "episodes": 140, "training_sets": ["flare"], "trials": 16}
