@@ -16,10 +16,14 @@ bibtex_bibfiles: [book/references.bib]
 sphinx:
   extra_extensions: [sphinx-mathjax-offline, sphinx.ext.autodoc, sphinx.ext.napoleon]
   local_extensions:
+    api_extension: book/tools
     site_extension: book/tools
   config:
+    autodoc_member_order: bysource
+    autodoc_typehints: none # the docstrings give the types, in words
     bibtex_default_style: plain
     bibtex_reference_style: author_year
+    default_role: py:obj # a docstring's `name` is code, and a link where it can be
     html_css_files: [book.css]
     html_favicon: book/_static/favicon.svg
     html_static_path: [book/_static]
@@ -28,8 +32,13 @@ sphinx:
       navbar_persistent: [] # or the search bar shows twice
       search_bar_text: Search this book
     myst_heading_anchors: 3
+    napoleon_google_docstring: false
+    napoleon_use_ivar: true # or an attribute that is also a property is described twice
+    napoleon_use_param: false # keeps "a, b : int" as one entry
+    napoleon_use_rtype: false
     nb_code_prompt_hide: Hide the code
     nb_code_prompt_show: Show the code
     nb_ipywidgets_js: {} # these would load from another host
     nb_render_markdown_format: myst # so that computed prose can hold math
     suppress_warnings: [myst.domains]
+    toc_object_entries_show_parents: hide

@@ -28,6 +28,7 @@ parts:
   - caption: Reference
     chapters:
       - file: book/api
+      - file: book/toolkit
       - file: book/files
       - file: book/tables
       - file: book/labeller
