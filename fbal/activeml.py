@@ -8,9 +8,11 @@ from skactiveml.base import SingleAnnotatorPoolQueryStrategy
 from skactiveml.classifier import SklearnClassifier
 from skactiveml.regressor import SklearnRegressor
 from skactiveml.utils import is_labeled
-from sklearn.base import clone, is_regressor
+from sklearn.base import BaseEstimator, clone, is_regressor
 
-from fbal.learners import bind, default_learner
+from fbal.learners import Model, bind, default_learner
+from fbal.learners.class_names import named_classes
+from fbal.learners.refitting import RefittingModel
 from fbal.loop import Strategy, View, choose
 from fbal.methods import resolve
 
@@ -25,14 +27,16 @@ def from_activeml(query_strategy: Any, **keywords: Any) -> Strategy:
         y = np.full(len(view.X), np.nan)
         y[view.labelled] = view.y
         needs = inspect.signature(query_strategy.query).parameters
-        learner, seed = view.model.learner, int(view.rng.integers(2**31))
+        wanted = (needs.keys() & {"clf", "reg", "estimator"}) - keywords.keys()
+        learner = _learner_for_arrays(view.model) if wanted else view.model.learner
+        seed = int(view.rng.integers(2**31))
         if view.model.regression:
             wrapped = SklearnRegressor(learner, random_state=seed)
         else:  # it wants two classes, so -1 stands for any not yet seen
             classes = view.model.classes.tolist()
             classes = classes if view.model.informed else [-1, *(classes or [0])]
             wrapped = SklearnClassifier(learner, classes=classes, random_state=seed)
-        given = dict.fromkeys(needs.keys() & {"clf", "reg", "estimator"}, wrapped) | keywords
+        given = dict.fromkeys(wanted, wrapped) | keywords
         seeded = clone(query_strategy).set_params(random_state=seed)
         if "random_state" in inspect.signature(getattr(seeded, "cluster_algo", object)).parameters:
             # Its own seed does not reach its clustering.
@@ -41,6 +45,18 @@ def from_activeml(query_strategy: Any, **keywords: Any) -> Strategy:
 
     strategy.__name__ = type(query_strategy).__name__
     return strategy
+
+
+def _learner_for_arrays(model: Model) -> BaseEstimator:
+    """The run's learner, as one that takes `view.X` and class codes."""
+    if not isinstance(model, RefittingModel):
+        return model.learner
+    if not isinstance(model.inputs, np.ndarray):
+        raise ValueError(
+            "scikit-activeml fits a learner to arrays, and this one needs the table's own columns. "
+            "Give from_activeml another, as clf= or reg=."
+        )
+    return model.for_codes(model.learner) if named_classes(model.learner) else model.learner
 
 
 class QueryStrategy(SingleAnnotatorPoolQueryStrategy):

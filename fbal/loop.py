@@ -11,8 +11,9 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 
 from fbal.datasets import Dataset, Split
-from fbal.learners import Model, bind, default_learner
+from fbal.learners import Model, default_learner
 from fbal.learners.metrics import METRICS
+from fbal.learners.rehearsal import bind_to_split
 
 __all__ = ["Step", "Strategy", "View", "play"]
 
@@ -193,17 +194,8 @@ def set_up(
 ) -> tuple[np.ndarray, Model, Callable[[Model], float]]:
     """The starting and pool rows, a model of them with no labels yet, and the test of a model."""
     table = np.concatenate([split.initial, split.pool])
-    X, X_test = fill_gaps(data.matrix[table], data.matrix[split.test])
-    blank = bind(default_learner(data.task, data.depth) if learner is None else learner, X, seed)
-    test, y_test = blank.prepare(X_test), data.target[split.test]
+    if learner is None:
+        learner = default_learner(data.task, data.depth)
+    blank, test = bind_to_split(data, table, split.test, learner, seed)
+    y_test = data.target[split.test]
     return table, blank, lambda model: METRICS[metric](model, test, y_test)
-
-
-def fill_gaps(X: np.ndarray, X_test: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Fill missing cells with their column's median, which the test rows have no say in."""
-    for column in np.flatnonzero(np.isnan(X).any(axis=0) | np.isnan(X_test).any(axis=0)):
-        known = X[~np.isnan(X[:, column]), column]
-        for part in (X, X_test):
-            part[np.isnan(part[:, column]), column] = np.median(known) if len(known) else 0
-    X.flags.writeable = False
-    return X, X_test

@@ -400,7 +400,9 @@ def tune(policy, data, episodes, seed):
 def gains_from_tuning(dataset, strategy, seed, tune, labels, episodes, budget, repeats):
     data, rng = balq.prepare(fbal.load(dataset)), np.random.default_rng(seed)
     bought, rest, test = hold_out(len(data.y), *default_sizes(data, initial=labels), rng)
-    tuned = tune(strategy, fbal.Dataset(data.matrix[bought], data.target[bought]), episodes, seed)
+    tuned = tune(
+        strategy, fbal.Dataset(data.matrix[bought], data.target[bought], coded=True), episodes, seed
+    )
 
     def curve(policy, known, pool, budget):
         options = {"batch": 3, "learner": balq.LEARNER, "metric": "roc_auc", "seed": seed}

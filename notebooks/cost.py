@@ -295,7 +295,8 @@ def generated(pool=rows, features=10, classes=5):
 def trimmed(data, initial):
     """The same table, with just enough rows for the pool that it was made for."""
     keep = len(data.y) - 1100 + initial
-    return fbal.Dataset(data.X[:keep], data.y[:keep], data.name, initial=initial, test=1000)
+    X, y = data.X[:keep], data.y[:keep]
+    return fbal.Dataset(X, y, data.name, initial=initial, test=1000, coded=True)
 
 
 # %%

@@ -98,7 +98,8 @@ def with_label(name):
         return twin
     data = fbal.load(name)
     X = np.column_stack([data.target, data.matrix[:, :-1]])
-    return fbal.Dataset(X, data.y.to_numpy(), twin, initial=data.initial, test=data.test)
+    sizes = {"initial": data.initial, "test": data.test}
+    return fbal.Dataset(X, data.y.to_numpy(), twin, **sizes, coded=True)
 
 
 # %% [markdown]

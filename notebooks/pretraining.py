@@ -182,7 +182,7 @@ def watch(dataset, strategy, seed, budget, trees):
     split = hold_out(len(data.y), *sizes, np.random.default_rng(seed))
 
     def spy(view, n):
-        rows, u = policy(view, n), view.model.doubt(view.pool)[0]
+        rows, u = policy(view, n), view.model.uncertainty(view.pool)[0]
         line = {"left": view.remaining, "got": u[view.pool == rows[0]][0]}
         if policy.kind == "dqn":
             asked = dqn.ideal_action(policy.weights, dqn.Settings.from_saved(policy.settings), view)

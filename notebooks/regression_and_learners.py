@@ -103,7 +103,7 @@ print(f"Largest difference over {len(X)} rows: {forest_gap:.12f}")
 # $$u = \tfrac12 + \sqrt{\tfrac14 - \mathrm{var}}.$$
 
 # %% tags=["remove-input"]
-book.source(Model.doubt)
+book.source(Model.uncertainty)
 
 # %% [markdown]
 # As an example, take 30 labelled mixes of concrete, and predict their strength.
@@ -120,7 +120,7 @@ def first_view(name, learner):
 
 
 concrete = first_view("concrete", fbal.ForestRegressor(trees))
-u, var = concrete.model.doubt(concrete.pool)
+u, var = concrete.model.uncertainty(concrete.pool)
 
 # %% tags=["remove-input"]
 span, row = np.ptp(concrete.y), var.argmax()

@@ -12,7 +12,6 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.svm import LinearSVC
 
 import fbal
 from fbal.learners import bind
@@ -123,7 +122,6 @@ def test_a_batch_may_be_far_too_large_to_enumerate():
     ("data", "learner", "message"),
     [
         ("concrete", None, "For regression, use qbc"),
-        ("mammographic", LinearSVC(), "no predict_proba"),
     ],
 )
 def test_it_says_what_it_cannot_do(data, learner, message):

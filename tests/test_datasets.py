@@ -110,13 +110,11 @@ def test_a_dataset_shares_no_memory_with_its_input():
         (np.empty((2, 0)), [0, 1], "classification", "X is empty"),
         (np.eye(2), ["a", None], "classification", "missing 1 of its 2 labels"),
         (np.eye(2), [1.5, np.nan], "regression", "missing 1 of its 2 labels"),
-        (pd.DataFrame({"dose": [1, -np.inf]}), [0, 1], "classification", "'dose' has infinite"),
         (np.eye(2), [1, np.inf], "regression", "'y' has infinite"),
         (np.eye(2), [1, np.inf], "classification", "'y' has infinite"),
-        (pd.DataFrame({"tags": [[1], [2]]}), [0, 1], "classification", "'tags' must hold"),
         (np.eye(2), [0, 1], "ranking", "Unknown task 'ranking'"),
         (np.eye(2), ["1.5", "high"], "regression", "must be numeric"),
-        (np.eye(2), [0.25, 1.0], "classification", 'task="regression"'),
+        (np.eye(2), [0.25, 1.0], None, 'task="regression"'),
         (pd.DataFrame(np.eye(2)), pd.Series([0, 1], [1, 0]), "classification", "different indexes"),
     ],
 )
@@ -129,8 +127,9 @@ def test_the_digest_hashes_fixed_bytes():
     nan = bytes.fromhex("000000000000f87f")
     content = b"classification (2, 2)" + struct.pack("<2d", 0, 1) + nan + struct.pack("<d", 0)
     expected = hashlib.sha256(content).hexdigest()[:16]
-    assert Dataset([[0.0], [np.nan]], ["b", "a"]).digest == expected
-    assert Dataset(pd.DataFrame({"x": [-0.0, -np.nan]}), [7, 3], name="other").digest == expected
+    assert Dataset([[0.0], [np.nan]], ["b", "a"], coded=True).digest == expected
+    other = Dataset(pd.DataFrame({"x": [-0.0, -np.nan]}), [7, 3], name="other", coded=True)
+    assert other.digest == expected
 
 
 def test_the_digest_follows_features_labels_and_task():

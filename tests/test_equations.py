@@ -11,7 +11,6 @@ from sklearn.decomposition import PCA
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import r2_score, roc_auc_score
-from sklearn.svm import LinearSVC
 
 import fbal
 from fbal.datasets.splits import hold_out
@@ -146,7 +145,7 @@ def test_regression_is_scored_by_r2_and_takes_the_largest_variance(learner):
     else:
         outputs = np.array([tree.predict(view.X[view.pool]) for tree in fitted.estimators_])
     variance = outputs.var(axis=0) / np.ptp(view.y) ** 2
-    np.testing.assert_allclose(view.model.doubt(view.pool)[1], variance, atol=1e-8)
+    np.testing.assert_allclose(view.model.uncertainty(view.pool)[1], variance, atol=1e-8)
     for rule in ("uncertainty", "margin", "qbc"):
         assert resolve(rule)(view, 1) == view.pool[variance.argmax()]
 
@@ -157,14 +156,8 @@ def test_a_learner_without_trees_gives_its_own_u_and_borrows_the_rest():
     state(model)  # the companion exists from here on, and must catch up
     model, rest = model.add(known[40:], y[40:50]), np.arange(50, 200)
     u = LogisticRegression().fit(X[:50], y[:50]).predict_proba(X[rest]).max(axis=1)
-    np.testing.assert_allclose(model.doubt(rest)[0], u)
+    np.testing.assert_allclose(model.uncertainty(rest)[0], u)
     assert model.shape() == fbal.Forest(random_state=7).plant(X).add(known, y[:50]).shape()
-
-
-def test_a_learner_without_probabilities_is_told_what_to_do():
-    assert len(fbal.compare("mammographic", "random", 2, seeds=1, learner=LinearSVC())) == 3
-    with pytest.raises(ValueError, match="CalibratedClassifierCV"):
-        fbal.compare("mammographic", "margin", 2, seeds=1, learner=LinearSVC())
 
 
 def test_ties_are_broken_by_the_seed_even_across_a_last_bit():

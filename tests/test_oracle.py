@@ -19,13 +19,15 @@ def trial(data, initial=4, pool=7):
 
 def with_gaps(name):
     data = fbal.load(name)
-    return fbal.Dataset(data.X.mask(np.random.default_rng(0).random(data.X.shape) < 0.2), data.y)
+    gaps = np.random.default_rng(0).random(data.X.shape) < 0.2
+    return fbal.Dataset(data.X.mask(gaps), data.y, coded=True)
 
 
 @pytest.mark.parametrize("budget", [1, 3, 7])
 def test_scores_are_those_of_scikit_learn(budget):
     data, learner = fbal.load("vehicle"), KNeighborsClassifier(1)
     split, X, y = trial(data), data.matrix, data.target
+    X = X / X[[*split.initial, *split.pool]].std(axis=0)  # a bare learner's are standardised
     labelled = [[*split.initial, *subset] for subset in combinations(split.pool, budget)]
     expected = [
         accuracy_score(y[split.test], learner.fit(X[rows], y[rows]).predict(X[split.test]))

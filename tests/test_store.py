@@ -76,11 +76,14 @@ def test_every_setting_is_in_the_key(lab, change):
 
 def test_the_data_and_the_weights_are_in_the_key(lab):
     car, policy = fbal.load("car"), fbal.load_policy("dqn")
-    lab("publish", fbal.Dataset(car.X, car.y), policy)
-    assert lab("", fbal.Dataset(car.X, car.y), "dqn")[1] == 0
+    lab("publish", fbal.Dataset(car.X, car.y, coded=True), policy)
+    assert lab("", fbal.Dataset(car.X, car.y, coded=True), "dqn")[1] == 0
     assert lab("", fbal.Dataset(car.X, np.roll(car.y, 1)), policy)[1] == 2
     weights = policy.weights | {"actor.3.bias": np.zeros(2)}
-    assert lab("", fbal.Dataset(car.X, car.y), Policy(dqn, weights, policy.settings))[1] == 2
+    assert (
+        lab("", fbal.Dataset(car.X, car.y, coded=True), Policy(dqn, weights, policy.settings))[1]
+        == 2
+    )
 
 
 def test_a_readers_strategy_is_never_served(lab):

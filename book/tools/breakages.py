@@ -20,7 +20,7 @@ BREAKAGES: dict[str, tuple[str, str, tuple[str, str] | str]] = {
     ),
     "leak the label": (
         "uci_comparison",
-        "fbal/loop.py",
+        "fbal/learners/rehearsal.py",
         ("data.matrix[", "np.column_stack([data.matrix, data.target])["),
     ),
     "skip the refit": (

@@ -1,67 +1,159 @@
-"""A labelled table, and the arrays that learners see."""
+"""A labelled table, on which strategies can be compared."""
 
 import hashlib
+from collections.abc import Hashable
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike, NDArray
+import scipy.sparse
+from numpy.typing import ArrayLike
 from pandas.api.types import infer_dtype
 
-_NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal"}
+from fbal.tables.checks import Names, check_columns, check_limit, listed, note
+from fbal.tables.features import Values, examine
+from fbal.tables.kinds import NUMBER_TYPES, as_numbers, recognise, vector_width
+from fbal.tables.labels import check_task, labels_in, looks_measured
+
+FEWEST_ROWS_A_CLASS = 10  # on average; with fewer, a column can match the label by chance
 
 
 class Dataset:
-    """Features `X` and labels `y`, for a `task` of "classification" or "regression".
+    """A table in which every row has its label.
 
-    `initial` and `test` are the default numbers of starting labels and test rows, and `depth` is
-    the default forest depth. To change the data, make a new Dataset: its arrays are cached.
+    Its columns reach a learner by the same path as in `suggest` and `fit`. To change the data,
+    make a new Dataset: its arrays are cached.
+
+    Parameters
+    ----------
+    X : pandas.DataFrame, array or sparse matrix
+        The features, without the label.
+    y : pandas.Series or array
+        A label for each row.
+    name : str
+        Its name in `compare`'s results.
+    task : {"classification", "regression"}, optional
+        By default it is classification, and a label that looks like a measurement is refused.
+    initial, test : int, optional
+        Its default numbers of starting labels and of test rows.
+    depth : int or None
+        The depth of its default forest. None is unpruned, as in `suggest` and `fit`.
+    classes : list, optional
+        Classes that are spelt nearly alike, or that a learner's settings name and no row has.
+    ignore : column name or list of them, optional
+        Columns to leave out.
+    keep : column name or list of them, optional
+        Columns to use even if they look like ids, or like the label.
+    coded : bool
+        As in the papers' experiments, and the catalogue: random forests and `Logistic` get every
+        column as it is, with a category as an integer code.
+
+    Examples
+    --------
+    >>> Dataset(pd.DataFrame({"soil": ["clay", "loam", "clay"]}), ["wet", "dry", "wet"])
+    Dataset('mine', classification, 3 rows × 1)
     """
 
     def __init__(
         self,
-        X: pd.DataFrame | ArrayLike,
+        X: pd.DataFrame | ArrayLike | scipy.sparse.sparray,
         y: pd.Series | ArrayLike,
         name: str = "mine",
-        task: str = "classification",
+        task: str | None = None,
         initial: int | None = None,
         test: int | None = None,
         depth: int | None = 6,
+        *,
+        classes: Names = None,
+        ignore: Names = None,
+        keep: Names = None,
+        coded: bool = False,
     ) -> None:
-        self.name, self.task = name, task
+        check_task(task)
+        self.name, self.task = name, task or "classification"
         self.initial, self.test, self.depth = initial, test, depth
+        self.ignore, self.keep, self.coded = listed(ignore), listed(keep), coded
         self.X, self.y = _pair_rows(X, y)
-        _check_labels(self.y, task)
-        for title, column in [*self.X.items(), ("y", self.y)]:
-            try:
-                values = _encode(column)
-            except TypeError as error:
-                raise ValueError(f"Column {title!r} must hold numbers, text or dates.") from error
-            if np.isinf(values).any():
-                raise ValueError(f"Column {title!r} has infinite values. Replace or drop them.")
+        self._declared = listed(classes)
+        _check_labels(self.y, "classification" if coded and task is None else task)
+        check_columns(self.X, [*self.ignore, *self.keep])
+        if coded:
+            _check_codable(self.X, self.ignore)
+            return
+        if len(self.target) < len(self.y):
+            raise ValueError(
+                f"y has {len(self.y) - len(self.target)} blank labels. Drop those rows."
+            )
+        features, values = examine(self.X, self.ignore, self.keep)
+        self._check_label_is_no_feature(values)
+        if features.columns:  # if not, `compare` refuses it, unless its learner reads the text
+            features.report(self.keep)
 
     @cached_property
-    def matrix(self) -> NDArray[np.float64]:
-        """`X` as numbers: categories as codes, dates as seconds, missing values as NaN."""
-        return np.stack([_encode(column) for _, column in self.X.items()], axis=1)
+    def matrix(self) -> np.ndarray:
+        """`X` as numbers, but for `ignore`: categories as codes, dates as seconds, gaps as NaN."""
+        columns = self.X.drop(columns=self.ignore).items()
+        return np.column_stack([_as_codes(column) for _, column in columns])
 
     @cached_property
-    def target(self) -> NDArray[Any]:
-        """`y` as int64 codes in sorted class order, or as float64 for regression."""
-        if self.task == "regression":
-            return _encode(self.y)
-        return pd.factorize(self.y.to_numpy(), sort=True)[0].astype(np.int64)
+    def target(self) -> np.ndarray:
+        """`y` as int64 places in `classes`, or as float64 for regression."""
+        return self._labels[0]
+
+    @cached_property
+    def classes(self) -> list[Hashable]:
+        """The different labels, sorted. It is empty for regression."""
+        return self._labels[1]
+
+    @property
+    def known_classes(self) -> list[Hashable]:
+        """`classes`, and any others that were declared."""
+        return [*self.classes, *self._declared]
 
     @cached_property
     def digest(self) -> str:
-        """A short hash of the task, `matrix` and `target`."""
+        """A short hash of the task, `matrix` and `target`, and of how columns are encoded."""
         values = np.column_stack([self.matrix, self.target]) + 0.0  # -0.0 becomes 0.0
         values[np.isnan(values)] = np.nan  # NaN has many bit patterns
-        header = f"{self.task} {values.shape}".encode()
-        return hashlib.sha256(header + values.astype("<f8").tobytes()).hexdigest()[:16]
+        header = f"{self.task} {values.shape}"
+        if not self.coded:
+            features, _ = examine(self.X, self.ignore, self.keep)
+            kinds = {column.name: column.kind for column in features.columns}
+            treatment = [kinds.get(name, "left out") for name in self.X.columns]
+            if set(treatment) != {"number"}:
+                header += f" {treatment}"
+        return hashlib.sha256(header.encode() + values.astype("<f8").tobytes()).hexdigest()[:16]
 
-    def __getstate__(self) -> dict[str, Any]:
+    @cached_property
+    def _labels(self) -> tuple[np.ndarray, list[Hashable]]:
+        if self.task == "regression":
+            return as_numbers(self.y).copy(), []
+        if self.coded:
+            codes, classes = pd.factorize(self.y.to_numpy(), sort=True)
+            return codes.astype(np.int64), classes.tolist()
+        labels = labels_in(self.y.rename("y"), self.task, self._declared)
+        return labels.y.astype(np.int64), labels.classes.tolist()
+
+    def _check_label_is_no_feature(self, values: Values) -> None:
+        for name in self.X.columns:
+            if name in self.keep or name in self.ignore:
+                continue
+            same_name = isinstance(name, str) and name == self.y.name
+            if same_name or (name in values and self._is_label(values[name])):
+                raise ValueError(
+                    f"X holds the label, in its column {name!r}, so every score would be too good. "
+                    f"Pass ignore={name!r}; or keep={name!r} if it is known before the label is."
+                )
+
+    def _is_label(self, column: np.ndarray) -> bool:
+        """Whether a column is the label itself, or its classes under other names."""
+        if column.ndim > 1 or len(column) < FEWEST_ROWS_A_CLASS * max(2, len(self.classes)):
+            return False
+        if self.task == "regression":
+            return np.array_equal(column, self.target)
+        return np.array_equal(pd.factorize(column)[0], pd.factorize(self.target)[0])
+
+    def __getstate__(self) -> dict[str, object]:
         """Leave the cached values out of copies and pickles; they take milliseconds to redo."""
         return {key: value for key, value in vars(self).items() if not hasattr(Dataset, key)}
 
@@ -69,15 +161,22 @@ class Dataset:
         return f"Dataset({self.name!r}, {self.task}, {len(self.X)} rows × {self.X.shape[1]})"
 
 
-def _pair_rows(X: Any, y: Any) -> tuple[pd.DataFrame, pd.Series]:
+def _pair_rows(
+    X: pd.DataFrame | ArrayLike | scipy.sparse.sparray, y: pd.Series | ArrayLike
+) -> tuple[pd.DataFrame, pd.Series]:
+    if isinstance(X, scipy.sparse.sparray | scipy.sparse.spmatrix):
+        advice = "Reduce the columns with sklearn.decomposition.TruncatedSVD."
+        check_limit(X.shape[0] * X.shape[1], "cells", advice)
+        X = X.toarray()
     features = pd.DataFrame(X, copy=True)
     if features.empty:
         raise ValueError(f"X is empty: its shape is {features.shape}. It needs rows and columns.")
-    if np.shape(y) not in [(len(features),), (len(features), 1)]:
+    shape = np.asarray(y, object).shape
+    if shape not in [(len(features),), (len(features), 1)]:
         raise ValueError(
-            f"X has {len(features)} rows but y has shape {np.shape(y)}. Give one label a row."
+            f"X has {len(features)} rows but y has shape {shape}. Give one label a row."
         )
-    labels = pd.DataFrame(y, copy=True).iloc[:, 0]
+    labels = pd.DataFrame(y, copy=True).iloc[:, 0] if len(shape) == 2 else pd.Series(y, copy=True)
     indexes = [part.index for part in (X, y) if isinstance(part, pd.DataFrame | pd.Series)]
     if len(indexes) == 2 and not indexes[0].equals(indexes[1]):
         raise ValueError(
@@ -88,30 +187,41 @@ def _pair_rows(X: Any, y: Any) -> tuple[pd.DataFrame, pd.Series]:
     return features, labels
 
 
-def _check_labels(y: pd.Series, task: str) -> None:
-    if task not in ("classification", "regression"):
-        raise ValueError(f'Unknown task {task!r}. Use "classification" or "regression".')
+def _check_labels(y: pd.Series, task: str | None) -> None:
     if missing := y.isna().sum():
         raise ValueError(f"y is missing {missing} of its {len(y)} labels. Drop those rows.")
-    numeric = infer_dtype(y) in _NUMBERS
-    if task == "regression" and not numeric:
-        raise ValueError(
-            f"A regression label must be numeric, but y holds {infer_dtype(y)} values. "
-            'Convert it with pandas.to_numeric, or pass task="classification".'
-        )
-    if task == "classification" and numeric and (_encode(y) != _encode(y).round()).any():
-        raise ValueError(
-            'y has fractions, like a measurement. Pass task="regression", '
-            "or y.astype(str) if its values are classes."
-        )
+    if infer_dtype(y) not in NUMBER_TYPES:
+        if task == "regression":
+            raise ValueError(
+                f"A regression label must be numeric, but y holds {infer_dtype(y)} values. "
+                'Convert it with pandas.to_numeric, or pass task="classification".'
+            )
+        return
+    numbers = np.unique(as_numbers(y))
+    if np.isinf(numbers).any():
+        raise ValueError("'y' has infinite values. Drop those rows.")
+    if task is not None:
+        return
+    has_fractions = (numbers != np.rint(numbers)).any()
+    if has_fractions or looks_measured(numbers, len(y)):
+        choice = 'Pass task="regression", or task="classification" if its values are classes.'
+        if has_fractions or numbers[0] not in (0, 1) or np.ptp(numbers) >= len(numbers):
+            raise ValueError(f"y looks like a measurement. {choice}")
+        note(f"y counts up to {numbers[-1]:.0f}, and is taken to be classes. {choice}")
 
 
-def _encode(column: pd.Series) -> NDArray[np.float64]:
-    kind = infer_dtype(column)
-    if kind in ("datetime64", "datetime", "date"):
-        column = (pd.to_datetime(column, utc=True) - pd.Timestamp(0, tz="UTC")).dt.total_seconds()
-    elif kind in ("timedelta64", "timedelta"):
-        column = pd.to_timedelta(column).dt.total_seconds()
-    elif kind not in _NUMBERS | {"boolean"}:
-        column = column.astype("category").cat.codes.where(column.notna())
-    return column.to_numpy(np.float64, na_value=np.nan, copy=True)
+def _check_codable(X: pd.DataFrame, ignore: list[Hashable]) -> None:
+    if ignore:
+        raise ValueError("coded=True uses every column. Drop those of ignore= from X.")
+    for name, column in X.items():
+        if np.isinf(_as_codes(column)).any():
+            raise ValueError(f"Column {name!r} has infinite values. Replace or drop them.")
+
+
+def _as_codes(column: pd.Series) -> np.ndarray:
+    if vector_width(column):
+        return recognise(column)[1]
+    try:
+        return as_numbers(column)
+    except TypeError:  # lists, say
+        return as_numbers(column.astype(str))

@@ -212,7 +212,8 @@ def read(record: Entry) -> Dataset:
     else:
         table = pd.read_parquet(SETS / f"{record.name}.parquet")
     X, y = table.iloc[:, :-1], table.iloc[:, -1]
-    return Dataset(X, y, record.name, record.task, record.initial, record.test, record.depth)
+    defaults = record.initial, record.test, record.depth
+    return Dataset(X, y, record.name, record.task, *defaults, coded=True)
 
 
 def _withdrawal_notice(record: Entry) -> str:

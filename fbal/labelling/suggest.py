@@ -1,107 +1,250 @@
 """Which rows to label next: the "look, choose" half of the loop."""
 
+from collections.abc import Hashable
 from dataclasses import replace
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from sklearn.metrics import pairwise_distances_argmin_min
-from sklearn.preprocessing import StandardScaler
+from sklearn.base import BaseEstimator
+from sklearn.metrics.pairwise import euclidean_distances, pairwise_distances_argmin_min
 
-from fbal.learners import bind, check_learner, default_learner
+from fbal.labelling.defaults import QUICK_TREE_LABELS, default_strategy, learner_for, sized
+from fbal.learners import Model, bind
+from fbal.learners.class_names import as_targets
+from fbal.learners.preparation import Preparation, prepare
+from fbal.learners.refitting import RefittingModel
 from fbal.loop import Strategy, View, choose
 from fbal.methods import resolve
-from fbal.tables.checks import check_limit, positions
-from fbal.tables.features import Features
-from fbal.tables.labels import Labels, read_labels
+from fbal.tables.checks import Names, check_limit, check_table, note, positions
+from fbal.tables.encoding import group_copies
+from fbal.tables.features import Values
+from fbal.tables.labels import Labels, labelled_rows, labels_in
 from fbal.validation import check_count
 
-DEFAULT = "pacer"
 POOL = 10_000  # rows scored in one call; a larger table gives a new sample after each label
 SCOUT = 10  # with the default strategy, one label in this many looks for unseen classes
 
 
 def suggest(
     table: pd.DataFrame,
-    label: Any,
+    label: Hashable,
     budget: int,
     n: int = 1,
     seed: int = 0,
     *,
     strategy: str | Strategy | None = None,
-    learner: Any = None,
+    learner: BaseEstimator | None = None,
     task: str | None = None,
-    classes: Any = None,
-    ignore: Any = None,
-    keep: Any = None,
-    skip: Any = None,
+    classes: Names = None,
+    ignore: Names = None,
+    keep: Names = None,
+    skip: Names = None,
     audit: bool = False,
 ) -> pd.Index:
-    """The index labels of the n rows to label next. `budget` is the labels you can still afford.
+    """The rows to label next.
 
-    The `label` column is empty where the label is unknown. `ignore` and `keep` name columns to
-    leave out and to use, and `skip` names rows never to offer. With `audit`, the rows are a plain
-    random sample, to be given to `fit(audit=...)`.
+    Parameters
+    ----------
+    table : pandas.DataFrame
+        A row for each thing that could be labelled. Its index must not repeat.
+    label : column name
+        The column of labels, which is empty where the label is unknown.
+    budget : int
+        The labels that you can still afford, these included.
+    n : int
+        How many rows to return. There are fewer if the budget or the unlabelled rows run out.
+    seed : int
+        The same table and seed give the same rows.
+    strategy : str or callable, optional
+        As in `compare`. The default is `pacer` for fbal's forests and `herding` for other learners,
+        with every tenth label spent on looking for an unseen class.
+    learner : scikit-learn estimator, optional
+        The default is fbal's forest, unpruned.
+    task : {"classification", "regression"}, optional
+        By default it follows from the labels so far.
+    classes : list, optional
+        Classes that you know of. Others may turn up.
+    ignore : column name or list of them, optional
+        Columns to leave out.
+    keep : column name or list of them, optional
+        Columns to use even if they look like ids, or seem to be filled in with the label.
+    skip : index label or list of them, optional
+        Rows never to offer.
+    audit : bool
+        Return a plain random sample, to be given to `fit(audit=...)`.
+
+    Returns
+    -------
+    pandas.Index
+        Index labels of `table`.
+
+    Examples
+    --------
+    >>> table = pd.DataFrame({"size": [1.0, 1.5, 5.2, 8.5, 9.0], "kind": ["s", "s", "", "", "l"]})
+    >>> suggest(table, "kind", budget=1, strategy="margin").tolist()
+    [2]
     """
-    budget, n = check_count(budget, "budget"), check_count(n, "n")
-    rule = resolve(DEFAULT if strategy is None else strategy)
-    labels = read_labels(table, label, task, classes)
-    free = np.ones(len(table), bool)
-    free[labels.rows] = free[positions(table, skip, "skip")] = False
-    rng = np.random.default_rng([check_count(seed, "seed"), len(labels.rows)])
-    n = min(n, budget, int(free.sum()))
-    if audit or n == 0:
-        order = rng.permutation(len(table))  # of all rows, so that a skip moves no other row
-        return table.index[order[free[order]][:n]]
-    shuffled = rng.permutation(np.flatnonzero(free))
-    check_limit(n, "rows in a batch", "Ask for fewer.")
-    learner = learner_for(labels, learner)
-    features = Features(table, label, ignore, keep)
-    X = features.numbers(table)
-
-    # How many copies of each row come before it, counting the labelled rows first.
-    prints = pd.util.hash_pandas_object(pd.DataFrame(X, copy=False), index=False)
-    prints = prints.iloc[np.concatenate([labels.rows, shuffled])]
-    earlier = (
-        prints.groupby(prints.to_numpy(), sort=False).cumcount().to_numpy()[len(labels.rows) :]
+    suggester = Suggester(
+        table,
+        label,
+        strategy=strategy,
+        learner=learner,
+        task=task,
+        classes=classes,
+        ignore=ignore,
+        keep=keep,
+        seed=seed,
     )
-    pool = shuffled[earlier == 0][:POOL]
-    spare = shuffled[earlier.argsort(stable=True)[len(pool) : n]]
-    if len(pool) == 0:
-        return table.index[spare]
-
-    # Copies cannot be chosen, but they stay in view: they show where the table is dense.
-    seen = np.unique(np.concatenate([labels.rows, pool, shuffled[:POOL]]))
-    X = np.ascontiguousarray(features.transformer(learner).fit_transform(X[seen]))
-    model = bind(learner, X, seed).add(seen.searchsorted(labels.rows), labels.y)
-    view = View(model, np.sort(seen.searchsorted(pool)), budget, rng)
-    scouting = strategy is None and model.informed and not model.regression
-    rows = _choose(rule, view, n - len(spare), scouting)
-    return table.index[np.concatenate([seen[rows], spare])]
+    return suggester.suggest(table[label], budget, n, skip=skip, audit=audit)
 
 
-def learner_for(labels: Labels, learner: Any) -> Any:
-    check_limit(len(labels.rows), "labelled rows", "Empty some of the labels.")
-    if learner is None:
-        return default_learner(labels.task, None)
-    check_learner(learner, labels.task)
-    return learner
+class Examined(NamedTuple):
+    """What is found out about a table once."""
+
+    features: pd.DataFrame  # the table without its label
+    preparation: Preparation
+    values: Values
+    copies: np.ndarray  # a number for each row, shared by rows with equal features
 
 
-def _choose(rule: Strategy, view: View, n: int, scouting: bool) -> np.ndarray:
-    """The rule's rows, then any scouts: the rows least like all that are labelled or chosen.
+class Suggester:
+    """`suggest` for many calls on one table, whose columns are examined only once.
 
-    A forest can be sure of a region that it has never seen, so no rule that follows its doubt
-    would find a class there.
+    The parameters are those of `suggest`. The table's own labels serve only to find the columns
+    that are filled in with the label.
     """
-    done = len(view.labelled)
-    scouts = (done + n) // SCOUT - done // SCOUT if scouting else 0
-    rows = choose(rule, view, n - scouts) if n > scouts else view.pool[:0]
-    if scouts:
-        X = StandardScaler().fit_transform(view.X)
-        gaps = pairwise_distances_argmin_min(X, X[np.append(view.labelled, rows)])[1]
-        for _ in range(scouts):
-            rest = replace(view, pool=np.setdiff1d(view.pool, rows))
-            rows = np.append(rows, rest.lowest(-gaps[rest.pool], 1))
-            gaps = np.minimum(gaps, np.linalg.norm(X - X[rows[-1]], axis=1))
-    return rows
+
+    def __init__(
+        self,
+        table: pd.DataFrame,
+        label: Hashable,
+        *,
+        strategy: str | Strategy | None = None,
+        learner: BaseEstimator | None = None,
+        task: str | None = None,
+        classes: Names = None,
+        ignore: Names = None,
+        keep: Names = None,
+        seed: int = 0,
+    ) -> None:
+        check_table(table, [label])
+        self.table, self.label = table, label
+        self.learner, self.task, self.classes = learner, task, classes
+        self.ignore, self.keep = ignore, keep
+        self.seed = check_count(seed, "seed")
+        self.scouts = strategy is None
+        self.strategy = resolve(default_strategy(learner) if strategy is None else strategy)
+        self._examined: Examined | None = None
+
+    def suggest(
+        self,
+        column: pd.Series,
+        budget: int,
+        n: int = 1,
+        *,
+        skip: Names = None,
+        audit: bool = False,
+        task: str | None = None,
+    ) -> pd.Index:
+        """The rows to label next, given the label `column` as it is now. See `suggest`."""
+        budget, n = check_count(budget, "budget"), check_count(n, "n")
+        labels = labels_in(column.rename(self.label), task or self.task, self.classes)
+        free = np.ones(len(self.table), bool)
+        free[labels.rows] = False
+        free[positions(self.table, skip, "skip")] = False
+        rng = np.random.default_rng([self.seed, len(labels.rows)])
+        n = min(n, budget, int(free.sum()))
+        if audit or n == 0:
+            order = rng.permutation(len(self.table))  # of all rows: a skip moves no other row
+            return self.table.index[order[free[order]][:n]]
+
+        check_limit(n, "rows in a batch", "Ask for fewer.")
+        learner = learner_for(labels, self.learner)
+        examined = self._examine(learner)
+        shuffled = rng.permutation(np.flatnonzero(free))
+        originals, repeats = _set_copies_aside(examined.copies, labels.rows, shuffled, n)
+        pool = originals[:POOL]
+        if len(pool) == 0:
+            return self.table.index[repeats]
+
+        # Copies cannot be chosen, but they stay in view: they show where the table is dense.
+        in_view = np.unique(np.concatenate([labels.rows, pool, shuffled[:POOL]]))
+        model = self._model(examined, learner, labels, in_view)
+        view = View(model, np.sort(in_view.searchsorted(pool)), budget, rng)
+        chosen = self._choose(view, n - len(repeats), examined.preparation.encoding.is_indicator)
+        if isinstance(model, RefittingModel) and model.shortage is not None:
+            note(
+                f"{type(learner).__name__} cannot be fitted to the labels so far. Until it can, "
+                "fbal's forest stands in for it."
+            )
+        return self.table.index[np.concatenate([in_view[chosen], repeats])]
+
+    def _examine(self, learner: BaseEstimator) -> Examined:
+        if self._examined is None:
+            features, column = self.table.drop(columns=[self.label]), self.table[self.label]
+            preparation, values = prepare(
+                features,
+                learner,
+                ignore=self.ignore,
+                keep=self.keep,
+                labelled=labelled_rows(column),
+            )
+            copies = group_copies(values, len(features))
+            self._examined = Examined(features, preparation, values, copies)
+        return self._examined
+
+    def _model(
+        self, examined: Examined, learner: BaseEstimator, labels: Labels, rows: np.ndarray
+    ) -> Model:
+        """A model of these rows of the table, which has learnt the labels."""
+        features, preparation, values, _ = examined
+        X = preparation.matrix(values, rows)
+        inputs = None if preparation.takes_matrix else preparation.inputs(features, values, rows)
+        if self.learner is None:
+            learner = sized(learner, len(labels.rows), X.shape[1], QUICK_TREE_LABELS)
+        model = bind(learner, X, self.seed, inputs, as_targets(labels.classes))
+        return model.add(rows.searchsorted(labels.rows), labels.y)
+
+    def _choose(self, view: View, n: int, is_indicator: np.ndarray) -> np.ndarray:
+        """The strategy's rows, then any scouts."""
+        n_scouts = 0
+        if self.scouts and view.model.informed and not view.model.regression:
+            done = len(view.labelled)
+            n_scouts = (done + n) // SCOUT - done // SCOUT
+        rows = choose(self.strategy, view, n - n_scouts) if n > n_scouts else view.pool[:0]
+        return _add_scouts(view, rows, n_scouts, is_indicator) if n_scouts else rows
+
+
+def _set_copies_aside(
+    copies: np.ndarray, labelled: np.ndarray, free: np.ndarray, n: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The free rows that equal no labelled or earlier row; and copies to make up n."""
+    groups = pd.Series(copies[np.concatenate([labelled, free])])
+    originals = free[~groups.duplicated().to_numpy()[len(labelled) :]]
+    if len(originals) >= n:
+        return originals, free[:0]
+    earlier_copies = groups.groupby(groups, sort=False).cumcount().to_numpy()[len(labelled) :]
+    return originals, free[earlier_copies.argsort(stable=True)[len(originals) : n]]
+
+
+def _add_scouts(view: View, chosen: np.ndarray, n: int, is_indicator: np.ndarray) -> np.ndarray:
+    """Add the n rows least like all that are labelled or chosen.
+
+    A forest can be sure of a region that it has never seen, so no rule that follows its
+    uncertainty would find a class there.
+    """
+    spread = view.X.std(axis=0)
+    # Standardised, a rare category would outweigh every other column.
+    X = (view.X - view.X.mean(axis=0)) / np.where(is_indicator | (spread == 0), 1, spread)
+    pool = X[view.pool]
+    norms = np.square(pool).sum(axis=1)
+    distance = pairwise_distances_argmin_min(pool, X[np.append(view.labelled, chosen)])[1]
+    for _ in range(n):
+        left = ~np.isin(view.pool, chosen)
+        scout = replace(view, pool=view.pool[left]).lowest(-distance[left], 1)
+        chosen = np.append(chosen, scout)
+        distance = np.minimum(
+            distance, euclidean_distances(X[scout], pool, Y_norm_squared=norms)[0]
+        )
+    return chosen

@@ -1,17 +1,26 @@
 """Logistic regression by Newton's method: a fit takes microseconds, and gives a posterior."""
 
 from numbers import Real
-from typing import Any, Self
+from typing import Self, TypeVar, cast
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.linalg import solve_triangular
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
-from sklearn.utils import check_scalar
+from sklearn.utils import Tags, check_scalar
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fbal.compiled import compiled
+from fbal.learners.class_names import Rows
+from fbal.learners.model import Prepared
 from fbal.learners.refitting import RefittingModel
+
+MOST_STEPS = 100  # of Newton's method, which takes about ten
+MOST_HALVINGS = 50  # of one step
+TOLERANCE = 1e-12  # it stops when a step would lower the loss by less than this share
+
+ArrayOrTensor = TypeVar("ArrayOrTensor")
 
 
 @compiled
@@ -19,18 +28,21 @@ def newton(Z: np.ndarray, sign: np.ndarray, C: float) -> np.ndarray:
     """The w that minimises |w|²/2C + Σ log(1 + exp(−sign · Zw))."""
     wide = len(Z) < Z.shape[1]  # then Woodbury's identity gives the smaller system
     gram = Z @ Z.T if wide else Z
-    w, margin, loss = np.zeros(Z.shape[1]), np.zeros(len(Z)), len(Z) * np.log(2)
-    for _ in range(100):
-        miss = 1 / (1 + np.exp(margin))
-        slope, root = w / C - (sign * miss) @ Z, np.sqrt(miss * (1 - miss))
+    w = np.zeros(Z.shape[1])
+    margin = np.zeros(len(Z))
+    loss = len(Z) * np.log(2)
+    for _ in range(MOST_STEPS):
+        miss = 1 / (1 + np.exp(margin))  # the probability of each row's other class
+        gradient = w / C - (sign * miss) @ Z
+        root = np.sqrt(miss * (1 - miss))  # of each row's weight in the Hessian
         scaled = root.reshape(-1, 1) * gram
         system = scaled * root if wide else scaled.T @ scaled
         system += np.eye(len(system)) / C
-        solved = np.linalg.solve(system, root * (Z @ slope) if wide else slope)
-        step = C * (slope - (root * solved) @ Z) if wide else solved
-        if slope @ step < 1e-12 * loss:
+        solved = np.linalg.solve(system, root * (Z @ gradient) if wide else gradient)
+        step = C * (gradient - (root * solved) @ Z) if wide else solved
+        if gradient @ step < TOLERANCE * loss:
             return w - step
-        for _ in range(50):  # a full step can overshoot
+        for _ in range(MOST_HALVINGS):  # a full step can overshoot
             trial = w - step
             margin = sign * (Z @ trial)
             reached = trial @ trial / (2 * C) + np.logaddexp(0, -margin).sum()
@@ -41,16 +53,28 @@ def newton(Z: np.ndarray, sign: np.ndarray, C: float) -> np.ndarray:
     return w
 
 
-def sigmoid(x: Any) -> Any:
+def sigmoid(x: ArrayOrTensor) -> ArrayOrTensor:
     """For tensors too. On arrays, tanh is several times quicker than SciPy's expit."""
-    return 0.5 + 0.5 * np.tanh(0.5 * x) if isinstance(x, np.ndarray) else x.sigmoid()
+    if isinstance(x, np.ndarray):
+        return cast(ArrayOrTensor, 0.5 + 0.5 * np.tanh(0.5 * x))
+    return x.sigmoid()  # type: ignore[attr-defined]
 
 
 class Scaling:
-    """Gives each column of X mean 0 and variance 1, and appends a 1 for the intercept."""
+    """Gives each column of X mean 0 and variance 1, and appends a 1 for the intercept.
+
+    Parameters
+    ----------
+    X : numpy.ndarray
+        The rows that set the means and the scales.
+    binary : bool
+        Whether to scale columns of 0 and 1 too.
+    """
 
     def __init__(self, X: np.ndarray, binary: bool = True) -> None:
-        self.mean, self.scale = X.mean(axis=0), np.where((X[0] == X).all(axis=0), 1, X.std(axis=0))
+        is_constant = (X[0] == X).all(axis=0)
+        self.mean = X.mean(axis=0)
+        self.scale = np.where(is_constant, 1, X.std(axis=0))
         if not binary:
             kept = ((X == 0) | (X == 1)).all(axis=0)
             self.mean[kept], self.scale[kept] = 0, 1
@@ -64,14 +88,25 @@ class Logistic(ClassifierMixin, BaseEstimator):
 
     It equals scikit-learn's `StandardScaler` and `LogisticRegression(C=C, solver="liblinear")`,
     which penalises the intercept too. In the loop, the labelled and the pool rows set the scaling.
-    With `scale_binary=False`, a column of 0 and 1 stays as it is, so a rare category stays small.
+
+    Parameters
+    ----------
+    C : float
+        The inverse of the penalty's strength.
+    scale_binary : bool
+        With False, a column of 0 and 1 stays as it is, so a rare category stays small.
+
+    Examples
+    --------
+    >>> Logistic().fit([[0], [1], [8], [9]], ["s", "s", "l", "l"]).predict([[2]]).tolist()
+    ['s']
     """
 
     def __init__(self, C: float = 1.0, scale_binary: bool = True) -> None:
         self.C, self.scale_binary = C, scale_binary
 
     def solve(self, Z: np.ndarray, y: np.ndarray, classes: np.ndarray) -> np.ndarray:
-        """The weights for rows that are already scaled."""
+        """The weights for the scaled rows `Z`, whose labels `y` are among the sorted `classes`."""
         check_scalar(self.C, "C", Real, min_val=0, max_val=np.inf, include_boundaries="neither")
         if len(classes) > 2:
             raise ValueError(
@@ -80,23 +115,27 @@ class Logistic(ClassifierMixin, BaseEstimator):
             )
         return newton(np.ascontiguousarray(Z), np.where(y == classes[-1], 1.0, -1.0), float(self.C))
 
-    def fit(self, X: Any, y: Any) -> Self:
-        X, y = validate_data(self, X, y, dtype=np.float64)
-        check_classification_targets(y)
-        self.classes_, self.scaling_ = np.unique(y), Scaling(X, self.scale_binary)
-        self.weights_ = self.solve(self.scaling_(X), y, self.classes_)
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Learn from the rows `X` and their labels `y`."""
+        rows, labels = validate_data(self, X, y, dtype=np.float64)
+        check_classification_targets(labels)
+        self.classes_ = np.unique(labels)
+        self.scaling_ = Scaling(rows, self.scale_binary)
+        self.weights_ = self.solve(self.scaling_(rows), labels, self.classes_)
         return self
 
-    def predict_proba(self, X: Any) -> np.ndarray:
+    def predict_proba(self, X: ArrayLike) -> np.ndarray:
+        """[row of `X`, class], in the order of `classes_`."""
         check_is_fitted(self)
         Z = self.scaling_(validate_data(self, X, reset=False, dtype=np.float64))
         return _by_class(Z @ self.weights_, self.classes_)
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        """The likelier class of each row of `X`."""
         top = self.predict_proba(X).argmax(axis=1)
         return self.classes_[top]
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_class = False
         return tags
@@ -118,15 +157,19 @@ class LogisticModel(RefittingModel):
             fitted.scaling_, fitted.weights_ = self.scaling, self.weights
         return fitted
 
-    def prepare(self, X: np.ndarray) -> np.ndarray:
-        return self.scaling(X)
+    def prepare(self, X: Rows) -> np.ndarray:
+        return self.scaling(np.ascontiguousarray(X))
 
-    def forecast(self, prepared: np.ndarray, proba: bool = False) -> np.ndarray:
+    def forecast(self, prepared: Prepared, proba: bool = False) -> np.ndarray:
+        assert isinstance(prepared, np.ndarray)
         p = _by_class(prepared @ self.weights, self.classes)
         return p if proba else self.classes[p.argmax(axis=1)]
 
-    def _learn(self, rows: Any, y: Any) -> None:
+    def _learn(self, rows: np.ndarray, y: np.ndarray) -> None:
         self.weights = self.learner.solve(self.Z[self.labelled], self.y, self.classes)
+
+    def _own_estimator(self) -> Logistic:
+        return self.estimator
 
     def _proba(self, rows: np.ndarray) -> np.ndarray:
         return self.forecast(self.Z[rows], proba=True)

@@ -1,23 +1,23 @@
 """A model's score on the test rows."""
 
-from typing import Any
-
 import numpy as np
 
 from fbal.learners.forest.tally import fit_score
-from fbal.learners.model import Model
+from fbal.learners.model import Model, Prepared
+
+TIE_DECIMALS = 12  # equal rows must tie, whatever the last bit of their probabilities
 
 
-def accuracy(model: Model, test: Any, y: np.ndarray) -> float:
+def accuracy(model: Model, test: Prepared, y: np.ndarray) -> float:
     """The share of rows predicted right; R² for regression. With no labels, that of a guess.
 
     Parameters
     ----------
     model : Model
-        The learner, with the labels bought so far.
-    test
+        What is scored.
+    test : object
         The test rows, from `model.prepare`.
-    y : ndarray
+    y : numpy.ndarray
         Their labels.
     """
     if len(model.y) == 0:
@@ -25,8 +25,18 @@ def accuracy(model: Model, test: Any, y: np.ndarray) -> float:
     return fit_score(y, model.forecast(test), model.regression)
 
 
-def roc_auc(model: Model, test: Any, y: np.ndarray) -> float:
-    """The area under the ROC curve; with several classes, the mean of each against the rest."""
+def roc_auc(model: Model, test: Prepared, y: np.ndarray) -> float:
+    """The area under the ROC curve; with several classes, the mean of each against the rest.
+
+    Parameters
+    ----------
+    model : Model
+        What is scored. A class that it has not seen counts as 0.5.
+    test : object
+        The test rows, from `model.prepare`.
+    y : numpy.ndarray
+        Their class codes.
+    """
     if model.regression or y.min() == y.max():
         raise ValueError("roc_auc needs two classes among the test rows. Use metric='accuracy'.")
     if not model.informed:
@@ -35,15 +45,17 @@ def roc_auc(model: Model, test: Any, y: np.ndarray) -> float:
     classes = np.flatnonzero(np.bincount(y))
     if len(classes) == len(proba) == 2 and proba.keys() == set(classes):
         classes = classes[1:]  # the two areas are equal
-    return float(np.mean([_area(proba[c], y == c) if c in proba else 0.5 for c in classes]))
+    areas = [_area(proba[code], y == code) if code in proba else 0.5 for code in classes]
+    return float(np.mean(areas))
 
 
-def _area(scores: np.ndarray, positive: np.ndarray) -> float:
+def _area(scores: np.ndarray, is_positive: np.ndarray) -> float:
     """The Mann-Whitney statistic. scikit-learn's checks take longer than a whole step."""
-    scores = scores.round(12)  # equal rows must tie, whatever the last bit
-    others, own = np.sort(scores[~positive]), np.sort(scores[positive])
-    below = others.searchsorted(own, "left") + others.searchsorted(own, "right")
-    return below.sum() / (2 * len(own) * len(others))
+    scores = scores.round(TIE_DECIMALS)
+    negatives, positives = np.sort(scores[~is_positive]), np.sort(scores[is_positive])
+    below = negatives.searchsorted(positives, "left")
+    below_or_tied = negatives.searchsorted(positives, "right")
+    return (below + below_or_tied).sum() / (2 * len(positives) * len(negatives))
 
 
 METRICS = {"accuracy": accuracy, "roc_auc": roc_auc}

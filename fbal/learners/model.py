@@ -2,30 +2,57 @@
 
 import copy
 from abc import ABC, abstractmethod
-from typing import Any, Self
+from typing import Self, TypeAlias
 
 import numpy as np
-from sklearn.base import is_regressor
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, is_regressor
+
+from fbal.learners.class_names import Rows
+from fbal.learners.forest.tally import Tally
+
+Prepared: TypeAlias = Rows | Tally  # rows from outside the table, as `prepare` gives them
+MOST_VARIANCE = 0.25  # of numbers between 0 and 1: half of them are 0, and half are 1
 
 
 class Model(ABC):
     """A learner fitted to the labelled rows of the table X. `rows` are always positions in X.
 
     A model never changes: `add` returns another, so trying a label and going back is free.
+
+    Parameters
+    ----------
+    learner : scikit-learn estimator
+        It is not fitted itself.
+    X : numpy.ndarray
+        [row, feature], for the labelled and the pool rows.
+
+    Attributes
+    ----------
+    regression : bool
+        Whether the label is a measurement.
+    labelled, y : numpy.ndarray
+        The labelled rows and their labels, in the order of their arrival. Classes are codes.
+    classes : numpy.ndarray
+        The codes seen so far, sorted.
     """
 
-    def __init__(self, learner: Any, X: np.ndarray) -> None:
-        self.learner, self.X = learner, X
+    def __init__(self, learner: BaseEstimator, X: np.ndarray) -> None:
+        self.learner = learner
+        self.X = X
         self.regression = is_regressor(learner)
         self.labelled = np.empty(0, np.int64)
-        self.y = self.classes = np.empty(0, np.float64 if self.regression else np.int64)
+        self.y = np.empty(0, np.float64 if self.regression else np.int64)
+        self.classes = self.y
 
-    def add(self, rows: Any, y: Any) -> Self:
-        """The model with these rows labelled too."""
+    def add(self, rows: ArrayLike, y: ArrayLike) -> Self:
+        """The model with these `rows` labelled too, by the labels `y`."""
+        rows, y = np.asarray(rows), np.asarray(y)
         if len(rows) == 0:
             return self
         new = copy.copy(self)
-        new.labelled, new.y = np.concatenate([self.labelled, rows]), np.concatenate([self.y, y])
+        new.labelled = np.concatenate([self.labelled, rows])
+        new.y = np.concatenate([self.y, y])
         if not self.regression:
             new.classes = np.unique(new.y)
         new._learn(rows, y)
@@ -39,17 +66,19 @@ class Model(ABC):
     def proba(self, rows: np.ndarray) -> np.ndarray:
         """[row, class] over `classes`, the ones seen so far; one column of ones if none is."""
         if self.regression:
-            raise ValueError("Regression has no class probabilities. Use view.model.doubt(rows).")
+            raise ValueError(
+                "Regression has no class probabilities. Use view.model.uncertainty(rows)."
+            )
         return self._proba(rows) if self.informed else np.ones((len(rows), 1))
 
     def votes(self, rows: np.ndarray) -> np.ndarray:
         """[row, class]: the share of the trees that predict each class."""
         if self.regression:
-            u = self.doubt(rows)[0]
+            u, _ = self.uncertainty(rows)
             return np.column_stack([u, 1 - u])
         return self._votes(rows) if self.informed else np.ones((len(rows), 1))
 
-    def doubt(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def uncertainty(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """u, the top class's probability (Eq. 11), and var, its variance over the trees.
 
         For regression, var is the variance of the trees' predictions with the known labels scaled
@@ -59,14 +88,14 @@ class Model(ABC):
         if not self.informed:
             return np.ones(len(rows)), np.zeros(len(rows))
         if not self.regression:
-            return self._doubt(rows)
-        variance = (self._variance(rows) / np.ptp(self.y) ** 2).clip(max=0.25)
-        return 0.5 + np.sqrt(0.25 - variance), variance
+            return self._top_class(rows)
+        variance = (self._variance(rows) / np.ptp(self.y) ** 2).clip(max=MOST_VARIANCE)
+        return 0.5 + np.sqrt(MOST_VARIANCE - variance), variance
 
     @property
     @abstractmethod
-    def estimator(self) -> Any:
-        """The fitted scikit-learn estimator."""
+    def estimator(self) -> BaseEstimator:
+        """The fitted scikit-learn estimator. It predicts class codes."""
 
     @abstractmethod
     def out_of_bag(self) -> float:
@@ -76,25 +105,30 @@ class Model(ABC):
     def shape(self) -> tuple[float, float, float]:
         """A tree's mean number of nodes, of right leaves and of left leaves (Eq. 5-9)."""
 
-    def prepare(self, X: np.ndarray) -> Any:
+    def prepare(self, X: Rows) -> Prepared:
         """Rows from outside the table, in the form that `forecast` takes at every step."""
         return X
 
     @abstractmethod
-    def forecast(self, prepared: Any, proba: bool = False) -> np.ndarray:
-        """Labels, or class probabilities, for prepared rows. It needs at least one label."""
+    def forecast(self, prepared: Prepared, proba: bool = False) -> np.ndarray:
+        """Labels for prepared rows, or with `proba` class probabilities. It needs a label."""
 
     @abstractmethod
-    def _learn(self, rows: Any, y: Any) -> None: ...
+    def _learn(self, rows: np.ndarray, y: np.ndarray) -> None:
+        """Take in the rows that `add` has just appended."""
 
     @abstractmethod
-    def _proba(self, rows: np.ndarray) -> np.ndarray: ...
+    def _proba(self, rows: np.ndarray) -> np.ndarray:
+        """`proba`, once two classes are known."""
 
     @abstractmethod
-    def _votes(self, rows: np.ndarray) -> np.ndarray: ...
+    def _votes(self, rows: np.ndarray) -> np.ndarray:
+        """`votes`, once two classes are known."""
 
     @abstractmethod
-    def _doubt(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]: ...
+    def _top_class(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The likeliest class's probability, and its variance over the trees."""
 
     @abstractmethod
-    def _variance(self, rows: np.ndarray) -> np.ndarray: ...
+    def _variance(self, rows: np.ndarray) -> np.ndarray:
+        """The variance of a regression's prediction, in the label's units."""

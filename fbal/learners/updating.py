@@ -1,18 +1,26 @@
 """fbal's own forest, which takes each label as an update."""
 
 from functools import cache
-from typing import Any
 
 import numpy as np
 from sklearn.base import clone
 
+from fbal.learners.class_names import Rows
 from fbal.learners.forest.estimators import BaseForest
 from fbal.learners.forest.tally import OutOfBag, Tally
-from fbal.learners.model import Model
+from fbal.learners.model import Model, Prepared
 
 
 class UpdatingModel(Model):
-    """All versions of one model share their tallies, which catch up only when they are read."""
+    """All versions of one model share their tallies, which catch up only when they are read.
+
+    Parameters
+    ----------
+    learner : Forest or ForestRegressor
+        Its settings are used.
+    X : numpy.ndarray
+        [row, feature], for the labelled and the pool rows.
+    """
 
     def __init__(self, learner: BaseForest, X: np.ndarray) -> None:
         super().__init__(learner, X)
@@ -32,15 +40,17 @@ class UpdatingModel(Model):
         return self.trees.shape()
 
     def predict(self, rows: np.ndarray) -> np.ndarray:
+        """A class code or a measurement for each of these rows of X."""
         return self.tally().predict(self.trees, rows)
 
-    def prepare(self, X: np.ndarray) -> Tally:
-        return Tally(self.trees.binning.encode(X), len(X))
+    def prepare(self, X: Rows) -> Tally:
+        return Tally(self.trees.binning.encode(np.asarray(X)), len(X))
 
-    def forecast(self, prepared: Tally, proba: bool = False) -> np.ndarray:
+    def forecast(self, prepared: Prepared, proba: bool = False) -> np.ndarray:
+        assert isinstance(prepared, Tally)
         return prepared.proba(self.trees) if proba else prepared.predict(self.trees)
 
-    def _learn(self, rows: Any, y: Any) -> None:
+    def _learn(self, rows: np.ndarray, y: np.ndarray) -> None:
         self.trees = self.trees.add(rows, y)
 
     def _proba(self, rows: np.ndarray) -> np.ndarray:
@@ -49,7 +59,7 @@ class UpdatingModel(Model):
     def _votes(self, rows: np.ndarray) -> np.ndarray:
         return self.tally().votes(self.trees, rows)
 
-    def _doubt(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _top_class(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return self.tally().top(self.trees, rows)[1:]
 
     def _variance(self, rows: np.ndarray) -> np.ndarray:

@@ -139,7 +139,7 @@ def prepare(data: Dataset) -> Dataset:
     data : Dataset
         A set with two classes, or Waveform or Flare, which are made so.
     """
-    X, y = data.X, data.y
+    X, y = data.X.drop(columns=data.ignore), data.y
     if data.name == "waveform" and y.nunique() > 2:  # is it the first wave?
         y = y == 0
     elif data.name == "flare" and y.nunique() > 2:  # did any flare occur?
@@ -147,7 +147,7 @@ def prepare(data: Dataset) -> Dataset:
         X, y = X.drop(columns=flares.columns).assign(group=y), flares.any(axis=1)
     if data.task != "classification" or y.nunique() != 2:
         raise ValueError(f"balq needs two classes, but {data.name} has {y.nunique()} labels.")
-    return Dataset(pd.get_dummies(X), y, data.name)
+    return Dataset(pd.get_dummies(X), y, data.name, coded=True)
 
 
 # The state.

@@ -15,7 +15,7 @@ def random(view: View, n: int) -> np.ndarray:
 
 def uncertainty(view: View, n: int) -> np.ndarray:
     """The rows whose likeliest class is least likely (Eq. 11)."""
-    u = view.model.doubt(view.pool)[0] if view.model.regression else view.proba.max(axis=1)
+    u = view.model.uncertainty(view.pool)[0] if view.model.regression else view.proba.max(axis=1)
     return view.lowest(u, n)
 
 
@@ -38,7 +38,7 @@ def margins(view: View) -> np.ndarray:
         What a strategy sees.
     """
     if view.model.regression:
-        return 2 * view.model.doubt(view.pool)[0] - 1
+        return 2 * view.model.uncertainty(view.pool)[0] - 1
     first = second = np.zeros(len(view.pool))
     for p in view.proba.T:  # far quicker than sorting each row
         first, second = np.maximum(first, p), np.maximum(second, np.minimum(first, p))

@@ -10,6 +10,7 @@ from sklearn.utils import resample
 
 from fbal.learners.forest import Forest
 from fbal.learners.logistic import LogisticModel, laplace, sigmoid
+from fbal.learners.refitting import RefittingModel
 from fbal.loop import DECIMALS, View
 
 SAMPLES = 100  # from a logistic regression's posterior
@@ -34,7 +35,7 @@ def posterior(view: View) -> np.ndarray:
     model, learner = view.model, view.model.learner
     if isinstance(model, LogisticModel):
         Z, weights = model.Z, model.weights
-    elif view.proba.shape[1] == 1:  # a learner without predict_proba is refused here
+    elif view.proba.shape[1] == 1:
         return view.proba[:, None]
     elif isinstance(learner, LogisticRegression) and len(model.classes) == 2 and np.inf > learner.C:
         Z = np.column_stack([view.X, np.ones(len(view.X))])
@@ -52,6 +53,8 @@ def _refit(view: View) -> np.ndarray:
         # The refits share out a forest's trees, so together they cost one fit.
         member.set_params(n_estimators=-(-member.n_estimators // REFITS), random_state=seed)
     rows, y = resample(view.labelled, view.y, stratify=view.y, random_state=seed)
+    if isinstance(view.model, RefittingModel):
+        return view.model.refitted(member, rows, y).proba(view.pool)
     return member.fit(view.X[rows], y).predict_proba(view.X[view.pool])
 
 

@@ -156,7 +156,7 @@ def actions(model: Model, rows: np.ndarray) -> np.ndarray:
     rows : ndarray of int
         Positions in `model.X`.
     """
-    u, var = model.doubt(rows)
+    u, var = model.uncertainty(rows)
     return np.array([u, var]).T
 
 

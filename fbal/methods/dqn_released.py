@@ -62,7 +62,7 @@ def observe(view: View, settings: Settings) -> np.ndarray:
 
 def act(view: View, index: int, n: int) -> np.ndarray:
     """The rows nearest to (0, 0), which are the least certain; or to (1, 1), the most."""
-    u, _ = view.model.doubt(view.pool)
+    u, _ = view.model.uncertainty(view.pool)
     agreement = view.model.votes(view.pool).max(axis=1)
     return view.lowest(distance(np.array([u, agreement]).T, np.full(2, index)), n)
 

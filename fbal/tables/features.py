@@ -1,130 +1,217 @@
-"""A table's other columns, as numbers for a learner."""
+"""Which of a table's columns are features, and why the others are left out."""
 
 import re
-import warnings
-from typing import Any
+from collections.abc import Collection, Hashable
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from pandas.api.types import infer_dtype
-from sklearn.compose import make_column_transformer
-from sklearn.impute import SimpleImputer
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from scipy.special import bdtrc
 
-from fbal.datasets.dataset import _encode
-from fbal.learners.forest.estimators import BaseForest
-from fbal.tables.checks import TableNote, check_table, listed
-from fbal.tables.columns import MISSING, as_text, distinct, spelt_alike
-from fbal.tables.dates import YEAR_FIRST
-from fbal.tables.numbers import CODE
+from fbal.tables.checks import check_columns, check_limit, note
+from fbal.tables.columns import spelt_alike
+from fbal.tables.kinds import GAPS, Column, recognise, vector_width
+
+# Why a column is left out.
+IGNORED = "ignored"
+CONSTANT = "constant or empty"
+ID = "an id"
+FREE_TEXT = "an id or free text"
+LEAK = "filled in with the label"
 
 ID_NAME = re.compile(r"(?i:(^|[^a-z])(id|no|nr|number|index|key|row)\.?$|^unnamed)|[a-z]I[dD]$")
-TYPED = ("integer", "floating", "mixed-integer-float", "decimal", "boolean", "date", "timedelta")
-ID, FREE_TEXT = "an id", "an id or free text"
+TIME_NAME = re.compile(r"(?i)(^|[^a-z])(age|year|month|week|day|hour|minute|second|time)s?(\b|_)")
+YEARS = (1800, 2100)  # whole numbers that all lie here are years, whatever their name
+ID_SHARE = 0.9  # of an id's values are different: a row may have been entered twice
+COUNTER_SHARE = 0.98  # the same for a column whose name does not say that it is an id
+FEWEST_ROWS = 20  # in fewer, whole numbers may all differ by chance, and cells all be empty
+FREE_CATEGORIES = 20  # a text column may have this many values more than half its filled cells
+LEAK_SHARE = 0.9  # of a leaking column's entries lie in labelled rows...
+LEAK_CHANCE = 1e-3  # ...which chance would bring about less often than this
+
+Values = dict[Hashable, np.ndarray]  # by column name, as `Column.read` gives them
 
 
+@dataclass(frozen=True, eq=False)
 class Features:
-    """`readers` has an entry for each column in use: "number", "date", or its categories."""
+    """The columns in use, in the table's order, and the reason for leaving out each other one."""
 
-    def __init__(self, table: pd.DataFrame, label: Any, ignore: Any, keep: Any) -> None:
-        ignore, keep = listed(ignore), listed(keep)
-        check_table(table, [*ignore, *keep])
-        if table.shape[1] == 1:
-            raise ValueError(f"The table has no column but {label!r}. Add some to learn from.")
-        self.readers: dict[Any, Any] = {}
-        self.left_out: dict[Any, str] = dict.fromkeys(ignore, "ignored")
-        for name in table.columns.drop([label, *ignore]):
-            reader, reason = _examine(table[name], name in keep)
-            (self.left_out if reason else self.readers)[name] = reason or reader
-            if not reason and name not in keep and not isinstance(reader, str):
-                _note_spellings(name, reader)
-        if ids := [repr(name) for name, why in self.left_out.items() if why in (ID, FREE_TEXT)]:
-            note = f"Left out of the features, as ids or free text: {', '.join(ids)}."
-            if not self.readers:
-                raise ValueError(f"{note} No other column varies. Add one, or pass keep=.")
-            warnings.warn(f"{note} Confirm with ignore=, or object with keep=.", TableNote, 3)
+    columns: list[Column]
+    left_out: dict[Hashable, str]
+    filled: set[Hashable]  # the columns in use that have an entry in most rows
 
-    def numbers(self, table: pd.DataFrame) -> np.ndarray:
-        """[row, column in use]. A missing number is NaN; a missing or new category is -1."""
-        check_table(table, self.readers)
-        X = np.zeros((len(table), len(self.readers) or 1), order="F")
-        for place, (name, reader) in enumerate(self.readers.items()):
-            X[:, place] = _read(table[name], reader)
-        return X
+    def read(self, table: pd.DataFrame, strict: bool = True) -> Values:
+        """The values of these columns in another table. See `Column.read` for `strict`."""
+        check_columns(table, [column.name for column in self.columns])
+        return {column.name: column.read(table[column.name], strict) for column in self.columns}
 
-    def transformer(self, learner: Any) -> Any:
-        """What `numbers` needs next. Trees split on codes; other learners take them as amounts."""
-        fill = SimpleImputer(strategy="median", keep_empty_features=True)
-        if isinstance(learner, BaseForest):
-            return fill
-        coded = [i for i, reader in enumerate(self.readers.values()) if not isinstance(reader, str)]
-        one_hot = OneHotEncoder(handle_unknown="ignore", max_categories=30, sparse_output=False)
-        scale = make_pipeline(fill, StandardScaler())
-        return make_column_transformer((one_hot, coded), remainder=scale)
-
-
-def _examine(column: pd.Series, keep: bool) -> tuple[Any, str | None]:
-    """How to read the column, and why not to."""
-    reader: Any = "date" if infer_dtype(column).startswith("date") else "number"
-    if _is_text(column):
-        codes, texts = distinct(column)
-        known = texts[~texts.isin(["", *MISSING])]
-        categorical = isinstance(column.dtype, pd.CategoricalDtype)
-        if len(known) and known.str.fullmatch(YEAR_FIRST).all():
-            reader = "date"
-        elif categorical or not _all_numbers(known):
-            filled = np.isin(codes, known.index).sum()
-            if not keep and (
-                1 < len(known) == filled > len(column) / 2 or len(known) > 20 + filled / 2
-            ):
-                return None, FREE_TEXT
-            order = map(as_text, column.cat.categories) if categorical else sorted(texts)
-            reader = pd.Index(list(dict.fromkeys(order)), dtype="string")
-    values = _read(column, reader)
-    values = values[~np.isnan(values)]
-    if len(values) == 0 or values.min() == values.max():
-        return None, "constant or empty"
-    if not keep and isinstance(reader, str) and reader == "number":
-        counts_rows = len(values) >= 20 and np.ptp(values) < 2 * len(values)
-        named = ID_NAME.search(str(column.name))
-        if (named or counts_rows) and (values % 1 == 0).all() and pd.Index(values).is_unique:
-            return None, ID
-    return reader, None
-
-
-def _note_spellings(name: Any, categories: pd.Index) -> None:
-    """They stay apart, as `AA` and `Aa` can be real categories."""
-    if pair := next(spelt_alike(categories), None):
-        note = f"In {name!r}, {pair[0]!r} and {pair[1]!r} count as two categories."
-        warnings.warn(f"{note} Use one spelling, or confirm with keep=.", TableNote, 4)
-
-
-def _read(column: pd.Series, reader: Any) -> np.ndarray:
-    if not isinstance(reader, str):
-        codes, texts = distinct(column)
-        return reader.get_indexer(texts)[codes].astype(float)
-    if _is_text(column):
-        codes, texts = distinct(column)
-        texts = texts.mask(texts.isin(["", *MISSING]))
-        if reader == "date":
-            parsed = pd.to_datetime(texts, format="ISO8601", errors="coerce", utc=True)
-        else:
-            parsed = pd.to_numeric(texts.replace({"True": "1", "False": "0"}), errors="coerce")
-        if len(strays := texts[parsed.isna() & texts.notna()]):
+    def check_some_are_left(self) -> None:
+        """Refuse a table whose only columns that vary were left out unasked."""
+        ids = self._names_left_out(ID, FREE_TEXT)
+        leaks = self._names_left_out(LEAK)
+        if not self.columns and (ids or leaks):
             raise ValueError(
-                f"{strays.iloc[0]!r} in {column.name!r} is not a {reader}. Correct it."
+                f"Left out of the features: {ids or leaks}, as "
+                f"{'ids or free text' if ids else LEAK}. No other column varies. Add some to learn "
+                "from. To learn from a text column, pass learner=make_pipeline("
+                "make_column_transformer((TfidfVectorizer(), column)), LogisticRegression())."
             )
-        values = _encode(parsed)[codes]
-    else:
-        values = _encode(column)
-    return np.where(np.isinf(values), np.nan, values) + 0.0  # -0.0 becomes 0.0
+
+    def report(self, keep: Collection[Hashable]) -> None:
+        """Tell the table's owner what was decided, but for the columns that they named."""
+        if ids := self._names_left_out(ID, FREE_TEXT):
+            note(
+                f"Left out of the features, as ids or free text: {ids}. Confirm with ignore=. If "
+                "one is a measurement or a category, name it in keep=."
+            )
+        if leaks := self._names_left_out(LEAK):
+            note(
+                f"Left out of the features, as filled in only for labelled rows: {leaks}. Confirm "
+                "with ignore=. If new rows will have it before their label, name it in keep=."
+            )
+        for column in self.columns:
+            if column.categories is None or column.name in keep:
+                continue
+            # They stay apart, as AA and Aa can be real categories.
+            if pair := next(spelt_alike(column.categories.tolist()), None):
+                note(
+                    f"In {column.name!r}, {pair[0]!r} and {pair[1]!r} count as two categories. "
+                    "Use one spelling, or confirm with keep=."
+                )
+
+    def report_empty(self, values: Values) -> None:
+        """Tell of a feature that a later table lacks in every row: it may come with the label."""
+        for column in self.columns:
+            own = values[column.name]
+            expected = len(own) >= FEWEST_ROWS and column.name in self.filled
+            if expected and not _is_filled(column, own).any():
+                note(
+                    f"The model relies on {column.name!r}, which is empty or new in every row. "
+                    "If it is not known before the label, fit again with it in ignore=."
+                )
+
+    def _names_left_out(self, *reasons: str) -> str:
+        return ", ".join(repr(name) for name, why in self.left_out.items() if why in reasons)
 
 
-def _is_text(column: pd.Series) -> bool:
-    return not infer_dtype(column).startswith(TYPED)
+def examine(
+    table: pd.DataFrame,
+    ignore: Collection[Hashable] = (),
+    keep: Collection[Hashable] = (),
+    labelled: np.ndarray | None = None,
+    wanted: Collection[Hashable] = (),
+) -> tuple[Features, Values]:
+    """Decide which columns are features, and read them.
+
+    Parameters
+    ----------
+    table : pandas.DataFrame
+        The table without its label column.
+    ignore, keep : collection of column names
+        Columns to leave out, and columns to use unless they are constant.
+    labelled : numpy.ndarray, optional
+        The positions of the labelled rows, if some rows have no label.
+    wanted : collection of column names
+        Columns to use even if they look like ids or free text, but not if they leak the label.
+
+    Returns
+    -------
+    Features
+        The decisions.
+    dict of numpy.ndarray
+        The values of the columns in use.
+    """
+    columns, values = [], {}
+    left_out = dict.fromkeys(ignore, IGNORED)
+    n_cells = 0
+    for name, cells in table.items():
+        if name in left_out:
+            continue
+        if width := vector_width(cells):
+            n_cells += width * len(table)
+            check_limit(width, "numbers in a vector", "Shorten them with sklearn's PCA.")
+            check_limit(n_cells, "cells")
+        column, own_values = recognise(cells)
+        unasked = name not in keep and name not in wanted
+        if _is_constant(own_values):
+            left_out[name] = CONSTANT
+        elif name not in keep and _follows_the_label(column, own_values, labelled):
+            left_out[name] = LEAK
+        elif unasked and column.kind == "category" and _is_free_text(column, own_values):
+            left_out[name] = FREE_TEXT
+        elif unasked and column.kind == "number" and _is_id(name, own_values):
+            left_out[name] = ID
+        else:
+            columns.append(column)
+            values[name] = own_values
+
+    # With nothing else to learn from, an unnamed count such as 0, 1, 2... is the measurement.
+    counters = [name for name, why in left_out.items() if why == ID and not _named_as_id(name)]
+    if counters and not columns:
+        return examine(table, ignore, keep, labelled, [*wanted, *counters])
+    filled = {own.name for own in columns if _is_filled(own, values[own.name]).mean() > LEAK_SHARE}
+    return Features(columns, left_out, filled), values
 
 
-def _all_numbers(texts: pd.Series) -> bool:
-    plain = texts.str.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
-    return bool(len(texts) and plain.all() and not texts.str.fullmatch(CODE).any())
+def _is_constant(values: np.ndarray) -> bool:
+    if len(values) == 0:
+        return True
+    return not np.any(np.fmin.reduce(values) < np.fmax.reduce(values))  # these pass over NaN
+
+
+def _is_filled(column: Column, values: np.ndarray) -> np.ndarray:
+    if column.kind == "category" and column.categories is not None:
+        is_gap = [category in GAPS for category in column.categories.tolist()]
+        return ~np.array([*is_gap, True])[values]  # the last is for UNSEEN
+    return ~np.isnan(values if values.ndim == 1 else values[:, 0])
+
+
+def _is_free_text(column: Column, codes: np.ndarray) -> bool:
+    filled = codes[_is_filled(column, codes)]
+    n_different = np.count_nonzero(np.bincount(filled))
+    names_the_rows = n_different >= max(2, ID_SHARE * len(filled)) and len(filled) > len(codes) / 2
+    return bool(names_the_rows or n_different > FREE_CATEGORIES + len(filled) / 2)
+
+
+def _named_as_id(name: Hashable) -> bool:
+    return bool(ID_NAME.search(str(name)))
+
+
+def _is_id(name: Hashable, values: np.ndarray) -> bool:
+    """Whole numbers that hardly repeat, and that are named as an id or else count the rows."""
+    values = values[~np.isnan(values)]
+    if (values != np.rint(values)).any():
+        return False
+    if _named_as_id(name):
+        return len(pd.unique(values)) >= ID_SHARE * len(values)
+    low, high, n = values.min(), values.max(), len(values)
+    is_time = TIME_NAME.search(str(name)) or YEARS[0] <= low <= high <= YEARS[1]
+    counts_rows = n >= FEWEST_ROWS and COUNTER_SHARE * n <= high - low + 1 <= 2 * n
+    return counts_rows and not is_time and len(pd.unique(values)) >= COUNTER_SHARE * n
+
+
+def _follows_the_label(column: Column, values: np.ndarray, labelled: np.ndarray | None) -> bool:
+    """Whether the column gets its entry when a row gets its label, as a treatment or a date does.
+
+    Until then its cell is a gap, or a placeholder such as 0 or "pending".
+    """
+    if labelled is None or not 0 < len(labelled) < len(values):
+        return False
+    if _only_in_labelled_rows(_is_filled(column, values), labelled):
+        return True
+    if values.ndim > 1:
+        return False
+    some_unlabelled = np.sort(np.delete(values, labelled)[:FEWEST_ROWS])
+    is_entry = values != some_unlabelled[len(some_unlabelled) // 2]
+    # A strategy may have bought every row of a rare category. A leak is in many labelled rows.
+    return is_entry[labelled].mean() > 1 / 3 and _only_in_labelled_rows(is_entry, labelled)
+
+
+def _only_in_labelled_rows(is_entry: np.ndarray, labelled: np.ndarray) -> bool:
+    n_entries, n_labelled = np.count_nonzero(is_entry), np.count_nonzero(is_entry[labelled])
+    if n_labelled == 0 or n_labelled < LEAK_SHARE * n_entries:
+        return False
+    chance = bdtrc(n_labelled - 1, n_entries, len(labelled) / len(is_entry))  # binomial tail
+    # Where most rows are labelled, most entries of any column lie in them.
+    share_elsewhere = (n_entries - n_labelled) / (len(is_entry) - len(labelled))
+    return bool(chance < LEAK_CHANCE and share_elsewhere <= 1 - LEAK_SHARE)

@@ -55,7 +55,7 @@ class Look:
         offered[view.pool], offered[pending], unlabelled[view.model.labelled] = True, False, False
         rows = np.flatnonzero(unlabelled)
         if view.model.regression:
-            doubt = view.model.doubt(rows)[1].round(DECIMALS)
+            doubt = view.model.uncertainty(rows)[1].round(DECIMALS)
             doubt /= doubt.mean() or 1
         else:
             doubt = np.square(1 - margins(replace(view, pool=rows)))

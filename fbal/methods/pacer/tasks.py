@@ -27,4 +27,4 @@ def variant(data: Dataset, n_rows: int, regression: bool, rng: np.random.Generat
         y = np.where(rng.random(len(y)) < rng.uniform(0.05, 0.3), rng.permutation(y), y)
     if rng.random() < 0.1:  # columns that mean nothing
         X = np.column_stack([X, rng.permuted(X[:, :20], axis=0)])
-    return Dataset(X, y, data.name, task)
+    return Dataset(X, y, data.name, task, coded=True)
