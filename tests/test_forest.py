@@ -36,7 +36,7 @@ def structure(trees):
     def describe(index):
         node = trees.arena.nodes[index]
         if node["feature"] == LEAF:
-            return trees.arena.ballots[node["left"]].tolist()
+            return trees.arena.votes[node["left"]].tolist()
         return node["feature"], node["threshold"], describe(node["left"]), describe(node["right"])
 
     return [describe(root) for root in trees.roots]
@@ -62,7 +62,7 @@ def test_updates_equal_a_fresh_fit(seed, monkeypatch):
         recounted = Tally(fresh.table, len(X))
         tally.update(trees)
         recounted.update(fresh)
-        np.testing.assert_array_equal(tally.totals, recounted.totals)
+        np.testing.assert_array_equal(tally.counts, recounted.counts)
         assert out_of_bag.score(trees) == pytest.approx(OutOfBag().score(fresh), abs=1e-12)
     if not trees.regression:
         assert len(versions[0].classes) < len(versions[-1].classes)  # a new class did arrive

@@ -6,7 +6,7 @@ import fbal
 
 
 def test_the_timed_work_is_the_real_work(run_chapter):
-    small = {"datasets": ["car"], "unseen": ["pima"], "budget": 4, "trees": 8, "seeds": 1}
+    small = {"datasets": ["car"], "unseen": ["wdbc"], "budget": 4, "trees": 8, "seeds": 1}
     values = run_chapter("cost", **small, episodes=2, rows=600, oracle_pool=6, libraries=[])
     runs = fbal.compare("car", "dqn", 1, seeds=1, learner=fbal.Forest(8))
     assert values["step_results"]["car"] == runs.score[1]

@@ -7,7 +7,8 @@ import numpy as np
 from fbal.compiled import kernel
 from fbal.learners.forest.bits import WORD, aligned_zeros
 
-MISSING = 255  # the last bin, so a missing value goes right at every split
+N_BINS = 256
+MISSING = N_BINS - 1  # the last bin, so a missing value goes right at every split
 
 
 class Bins:
@@ -33,7 +34,7 @@ class Bins:
 
     def encode(self, X: np.ndarray) -> np.ndarray:
         """bins[feature, row], padded to whole words."""
-        bins = aligned_zeros(X.shape[1], -(-len(X) // WORD), np.uint8)
+        bins = aligned_zeros(X.shape[1], -(-len(X) // WORD) * WORD, np.uint8)
         features = np.ascontiguousarray(X, np.float64).view()
         features.flags.writeable = False  # one array type, so one compiled version
         search_edges(features, self.edges, bins)

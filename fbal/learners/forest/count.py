@@ -1,145 +1,180 @@
-"""Move a table of ballot totals from one version of the trees to another."""
+"""Count the trees' votes for each row: afresh, or by applying `Changes` to an earlier count."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy import uint64 as u
 
 from fbal.compiled import inlined, kernel
-from fbal.learners.forest.bits import add_where, at_most
+from fbal.learners.forest.bits import (
+    WORD,
+    aligned_zeros,
+    differ,
+    follow_split,
+    set_tags,
+    swap_2,
+    swap_4,
+    swap_8,
+    within,
+)
+from fbal.learners.forest.changes import NEW, OLD
 from fbal.learners.forest.nodes import EMPTY, LEAF
 
-# Pending work is a stack of (old node, new node, size). The rows that reach both nodes are
-# words[level, :size] and masks[level, :size].
-OLD, NEW, SIZE = range(3)
+MANY_CLASSES = 32  # past this, a pure leaf's one vote is added alone, without its row of zeros
+
+
+class Workspace(NamedTuple):
+    """The rows in the latest region of each level, as a list of words with a mask of each."""
+
+    sizes: np.ndarray  # [level], the entries in the list
+    words: np.ndarray  # [level, entry]
+    masks: np.ndarray  # [level, entry], never empty
+    tags: np.ndarray  # [OLD or NEW, 64 * entry + bit], each row's place in a subtree
+
+    @classmethod
+    def sized(cls, levels: int, n_words: int) -> "Workspace":
+        return cls(
+            np.empty(levels, np.uint64),
+            np.empty((levels, n_words), np.uint32),
+            np.empty((levels, n_words), np.uint64),
+            aligned_zeros(2, n_words * WORD, np.uint8),
+        )
 
 
 @inlined
-def set_pair(pairs: Any, level: int, old: int, new: int) -> None:
-    pairs[u(level), OLD], pairs[u(level), NEW] = old, new
+def list_voters(voters: Any, start: int, work: Any) -> None:
+    """Level 0: the rows of a block that a tree votes on."""
+    size = u(0)
+    for word in range(u(start), u(min(start + work.words.shape[1], len(voters)))):
+        mask = voters[word]
+        work.words[0, size], work.masks[0, size] = word, mask
+        size += u(mask != 0)
+    work.sizes[0] = size
 
 
 @inlined
-def divide(bins: Any, feature: int, threshold: int, stack: Any, level: int) -> None:
-    """Keep at this level the rows that go right, and put those that go left on the next."""
-    pairs, words, masks = stack
-    here, above = u(level), u(level + 1)
-    n_left = n_right = u(0)
-    for entry in range(u(pairs[here, SIZE])):
-        word, mask = words[here, entry], masks[here, entry]
-        left = mask & at_most(bins, feature, word, threshold)
-        words[above, n_left], masks[above, n_left] = word, left
-        words[here, n_right], masks[here, n_right] = word, mask ^ left
-        n_left += u(left != 0)
-        n_right += u(left != mask)
-    pairs[here, SIZE], pairs[above, SIZE] = n_right, n_left
+def list_rows(bins: Any, region: Any, work: Any) -> None:
+    """The rows of the level above that lie in the region's range of bins."""
+    level, feature, low, high = u(region.level), region.feature, region.low, region.high
+    size, parent = u(0), level - u(1)
+    for entry in range(work.sizes[parent]):
+        word = work.words[parent, entry]
+        mask = work.masks[parent, entry] & within(bins, feature, word, low, high)
+        work.words[level, size], work.masks[level, size] = word, mask
+        size += u(mask != 0)
+    work.sizes[level] = size
 
 
 @inlined
-def duplicate(stack: Any, level: int) -> None:
-    pairs, words, masks = stack
-    here, above = u(level), u(level + 1)
-    pairs[above, SIZE] = pairs[here, SIZE]
-    for entry in range(u(pairs[here, SIZE])):
-        words[above, entry], masks[above, entry] = words[here, entry], masks[here, entry]
+def find_leaves(bins: Any, words: Any, root_tag: Any, splits: Any, tags: Any, side: int) -> None:
+    """Tag every row of the listed words with its leaf in a subtree."""
+    for entry in range(len(words)):
+        set_tags(tags, side, entry, root_tag)
+    for split in splits:
+        feature, moves = split.feature, (split.threshold, split.tag, split.left, split.right)
+        for entry in range(u(len(words))):
+            follow_split(tags, side, entry, bins, feature, words[entry], moves)
 
 
 @inlined
-def add_to_rows(sums: Any, column: int, amount: int, stack: Any, level: int) -> None:
-    pairs, words, masks = stack
-    for entry in range(u(pairs[u(level), SIZE])):
-        add_where(sums, column, words[u(level), entry], masks[u(level), entry], amount)
+def swap_votes(counts: Any, row: Any, votes: Any, old: Any, new: Any, width: Any) -> None:
+    """counts[row] += votes[new] - votes[old], in the widest vectors that fit."""
+    at, lost, won = u(row) * u(width), u(old) * u(width), u(new) * u(width)
+    if width == 2:
+        swap_2(counts, at, votes, lost, won)
+    elif width == 4:
+        swap_4(counts, at, votes, lost, won)
+    else:
+        for column in range(u(0), u(width), u(8)):
+            swap_8(counts, at + column, votes, lost + column, won + column)
 
 
 @inlined
-def swap_ballot(sums: Any, ballots: Any, old: int, new: int, stack: Any, level: int) -> None:
-    """Most leaves are pure. Counting those in int16 moves a quarter of the memory."""
-    totals, pure = sums
-    if EMPTY < old <= len(pure):
-        add_to_rows(pure, old - 1, -1, stack, level)
-        old = EMPTY
-    if EMPTY < new <= len(pure):
-        add_to_rows(pure, new - 1, 1, stack, level)
-        new = EMPTY
-    if old != new:
-        for column in range(u(len(totals))):
-            change = ballots[u(new), column] - ballots[u(old), column]
-            if change != 0:
-                add_to_rows(totals, column, change, stack, level)
+def swap_pure(counts: Any, row: Any, votes: Any, old: Any, new: Any) -> None:
+    """The same for two leaves that are pure or empty, and so vote for one class at most."""
+    if old != EMPTY:
+        counts[row, old - 1] -= votes[old, old - 1]
+    if new != EMPTY:
+        counts[row, new - 1] += votes[new, new - 1]
 
 
 @inlined
-def settle(sums: Any, ballots: Any) -> None:
-    totals, pure = sums
-    for column in range(u(len(pure))):
-        ballot = ballots[column + u(1), column]
-        for row in range(u(pure.shape[1])):
-            totals[column, row] += pure[column, row] * ballot
-            pure[column, row] = 0
+def swap_moved(counts: Any, votes: Any, n_classes: int, rows: Any, leaves: Any, width: int) -> None:
+    """Recount the rows whose two tags differ."""
+    words, masks, tags = rows
+    for entry in range(u(len(words))):
+        first_row, first_place = u(words[entry]) * u(WORD), entry * u(WORD)
+        moved = masks[entry] & differ(tags, entry)
+        while moved:
+            bit = u(trailing_zeros(moved))
+            moved &= moved - u(1)
+            old, new = leaves[tags[OLD, first_place + bit]], leaves[tags[NEW, first_place + bit]]
+            if width > MANY_CLASSES and max(old, new) <= n_classes:
+                swap_pure(counts, first_row + bit, votes, old, new)
+            else:
+                swap_votes(counts, first_row + bit, votes, old, new, width)
 
 
 @inlined
-def walk(bins: Any, sums: Any, nodes: Any, ballots: Any, stack: Any) -> None:
-    """Descend an old and a new tree together, from the pair at the bottom of the stack."""
-    pairs, level = stack[0], 0
-    while level >= 0:
-        i, j = pairs[u(level), OLD], pairs[u(level), NEW]
-        old, new = nodes[u(i)], nodes[u(j)]
-        if i == j or pairs[u(level), SIZE] == 0:
-            level -= 1
-        elif old.feature == LEAF and new.feature == LEAF:
-            swap_ballot(sums, ballots, np.int64(old.left), np.int64(new.left), stack, level)
-            level -= 1
-        elif old.feature == new.feature:
-            divide(bins, new.feature, max(old.threshold, new.threshold), stack, level)
-            set_pair(pairs, level, old.right, new.right)
-            level += 1
-            if old.threshold != new.threshold:  # the rows between the thresholds change sides
-                divide(bins, new.feature, min(old.threshold, new.threshold), stack, level)
-                if old.threshold < new.threshold:
-                    set_pair(pairs, level, old.right, new.left)
-                else:
-                    set_pair(pairs, level, old.left, new.right)
-                level += 1
-            set_pair(pairs, level, old.left, new.left)
-        elif old.feature == LEAF:
-            divide(bins, new.feature, new.threshold, stack, level)
-            set_pair(pairs, level, i, new.right)
-            level += 1
-            set_pair(pairs, level, i, new.left)
-        elif new.feature == LEAF:
-            divide(bins, old.feature, old.threshold, stack, level)
-            set_pair(pairs, level, old.right, j)
-            level += 1
-            set_pair(pairs, level, old.left, j)
-        else:  # nothing in common: take the old subtree out, and put the new one in
-            duplicate(stack, level)
-            set_pair(pairs, level, i, EMPTY)
-            level += 1
-            set_pair(pairs, level, EMPTY, j)
+def recount_region(
+    bins: Any, counts: Any, votes: Any, n_classes: int, changes: Any, region: Any, work: Any
+) -> None:
+    """Send a region's rows down both subtrees, and recount those that end in different leaves."""
+    words, tags = work.words[region.level, : work.sizes[region.level]], work.tags
+    old_splits = changes.splits[region.first_split : region.middle_split]
+    new_splits = changes.splits[region.middle_split : region.stop_split]
+    find_leaves(bins, words, region.old_tag, old_splits, tags, OLD)
+    find_leaves(bins, words, region.new_tag, new_splits, tags, NEW)
+    rows, leaves = (words, work.masks[region.level], tags), changes.leaves[region.first_tag :]
+    # This is the hottest loop. A constant width gives each case its own, with no branch inside.
+    width = counts.shape[1]
+    if width == 2:
+        swap_moved(counts, votes, n_classes, rows, leaves, 2)
+    elif width == 4:
+        swap_moved(counts, votes, n_classes, rows, leaves, 4)
+    elif width == 8:
+        swap_moved(counts, votes, n_classes, rows, leaves, 8)
+    elif width == 16:
+        swap_moved(counts, votes, n_classes, rows, leaves, 16)
+    elif width == 24:
+        swap_moved(counts, votes, n_classes, rows, leaves, 24)
+    elif width == 32:
+        swap_moved(counts, votes, n_classes, rows, leaves, 32)
+    else:
+        swap_moved(counts, votes, n_classes, rows, leaves, width)
 
 
 @kernel
 def recount(
-    bins: Any, sums: Any, voters: Any, old: Any, new: Any, nodes: Any, ballots: Any, stack: Any
+    bins: Any, counts: Any, voters: Any, votes: Any, n_classes: int, changes: Any, work: Any
 ) -> None:
-    """Turn totals under the `old` roots into totals under the `new`.
+    """Turn vote counts under the old trees into counts under the new.
 
     voters[tree, word] masks the rows that a tree votes on; a single row serves for all trees.
-    Rows go in blocks as wide as the stack, so that their totals stay in the processor's cache.
+    Rows go in blocks as wide as the workspace, so that their counts stay in the processor's cache.
     """
-    pairs, words, masks = stack
-    n_words, block = voters.shape[1], words.shape[1]
-    for start in range(0, n_words, block):
-        for tree in range(len(new)):
-            if old[tree] == new[tree]:
-                continue
-            size = u(0)
-            for word in range(u(start), u(min(start + block, n_words))):
-                mask = voters[min(tree, len(voters) - 1), word]
-                words[0, size], masks[0, size] = word, mask
-                size += u(mask != 0)
-            pairs[0, SIZE] = size
-            set_pair(pairs, 0, old[tree], new[tree])
-            walk(bins, sums, nodes, ballots, stack)
-    settle(sums, ballots)
+    for start in range(0, voters.shape[1], work.words.shape[1]):
+        for region in changes.regions:
+            if region.level == 0:
+                list_voters(voters[u(min(region.tree, len(voters) - 1))], start, work)
+            else:
+                list_rows(bins, region, work)
+            if region.is_parting and work.sizes[region.level] > 0:
+                recount_region(bins, counts, votes, n_classes, changes, region, work)
+
+
+@kernel
+def count_one_by_one(
+    bins: Any, counts: Any, voters: Any, start: int, stop: int, roots: Any, nodes: Any, votes: Any
+) -> None:
+    """Count the votes for a few rows by walking each down each tree. It reads no other node."""
+    for tree, root in enumerate(roots):
+        masks = voters[u(min(tree, len(voters) - 1))]
+        for row in range(u(start), u(stop)):
+            if masks[row // u(WORD)] >> row % u(WORD) & u(1):
+                node = nodes[u(root)]
+                while node.feature != LEAF:
+                    goes_left = bins[u(node.feature), row] <= node.threshold
+                    node = nodes[u(node.left if goes_left else node.right)]
+                swap_votes(counts, row, votes, EMPTY, node.left, counts.shape[1])

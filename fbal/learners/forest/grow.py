@@ -7,14 +7,22 @@ import numpy as np
 from numpy import uint64 as u
 
 from fbal.compiled import inlined, kernel
-from fbal.learners.forest.bits import mix
-from fbal.learners.forest.nodes import EMPTY, LEAF, MEAN, SQUARE, SQUARE_UNIT, VOTERS, pack_ballot
-from fbal.learners.forest.split import WEIGHT, best_split, middle_edge, sum_rows
+from fbal.learners.forest.bins import MISSING
+from fbal.learners.forest.bits import mix, prefetch
+from fbal.learners.forest.nodes import EMPTY, LEAF, MEAN, SQUARE, SQUARE_UNIT, VOTERS, pack_vote
+from fbal.learners.forest.split import (
+    WEIGHT,
+    best_split,
+    is_regression,
+    middle_edge,
+    sum_classes,
+    sum_labels,
+)
 
 # A node that waits to be grown: its slice of the rows, and the old node that stood in its place.
 TASK = np.dtype(
     [(name, np.int64) for name in ("start", "stop", "old", "depth", "parent", "side")]
-    + [("fingerprint", np.uint64), ("path", np.uint64)]
+    + [("hash", np.uint64), ("path", np.uint64)]
 )
 POISSON_CDF = (np.cumsum([1 / math.e / math.factorial(k) for k in range(10)]) * 2**32).astype(u)
 
@@ -38,42 +46,45 @@ def push(tasks: Any, at: int, span: Any, old: int, depth: int, link: Any, hashes
     task.start, task.stop = span
     task.old, task.depth = old, depth
     task.parent, task.side = link
-    task.fingerprint, task.path = hashes
+    task.hash, task.path = hashes
 
 
 @inlined
-def partition(rows: Any, bins: Any, low: int, keys: Any, weights: Any) -> tuple[int, Any, int]:
-    """Move the rows in bins up to `low` to the front.
+def partition(draws: Any, spare: Any, bins: Any, low: int, keys: Any) -> tuple[int, Any, int]:
+    """Move the rows in bins up to `low` to the front, and keep each side in its order.
 
-    Returns their number, their fingerprint (the sum of key times weight), and the lowest bin
-    among the other rows.
+    Returns their number, their hash (the sum of key times weight), and the lowest bin among the
+    other rows.
     """
-    n_left = fingerprint = u(0)
-    gap = u(255)
-    for place in range(u(len(rows))):
-        row = rows[place]
-        above = u(bins[row]) - u(low + 1)  # wraps on the left, so no branch has to be guessed
+    n_left = left_hash = u(0)
+    gap = u(MISSING)
+    for place in range(u(len(draws))):
+        draw = draws[place]
+        above = u(bins[draw.row]) - u(low + 1)  # wraps on the left, so no branch has to be guessed
         gap = min(gap, above)
-        rows[place] = rows[n_left]
-        rows[n_left] = row
+        left_hash += (keys[draw.row] * u(draw.weight)) & (above >> u(8))
+        spare[place - n_left] = draw
+        draws[n_left] = spare[place - n_left]
         n_left += above >> u(63)
-        fingerprint += (keys[row] * u(weights[row])) & (above >> u(8))
-    return np.int64(n_left), fingerprint, low + 1 + np.int64(gap)
+    for place in range(u(len(draws)) - n_left):
+        draws[n_left + place] = spare[place]
+    return np.int64(n_left), left_hash, low + 1 + np.int64(gap)
 
 
 @inlined
-def fill_ballot(ballot: Any, sums: Any, regression: bool, layout: Any) -> None:
-    total, weight = sums[:WEIGHT], np.int64(sums[WEIGHT])
+def fill_votes(votes: Any, total: Any, present: Any, regression: bool, layout: Any) -> None:
+    """Write what a leaf says into its row of votes, which is zero so far."""
+    weight = np.int64(total[WEIGHT])
     if regression:
         mean = (total[0] + weight // 2) // weight
-        ballot[VOTERS], ballot[MEAN] = 1, mean
-        ballot[SQUARE] = int(float(mean) ** 2 / SQUARE_UNIT + 0.5)
+        votes[VOTERS], votes[MEAN] = 1, mean
+        votes[SQUARE] = int(float(mean) ** 2 / SQUARE_UNIT + 0.5)
         return
-    top = 0
-    for column in range(len(total)):
+    top = present[0]
+    for column in present:
         top = column if total[column] > total[top] else top
-    for column in range(len(total)):
-        ballot[column] = pack_ballot(total[column] / weight, column == top, layout[0], layout[1])
+    for column in present:
+        votes[column] = pack_vote(total[column] / weight, column == top, layout[0], layout[1])
 
 
 @inlined
@@ -88,41 +99,47 @@ def count_shapes(nodes: Any, first: int, stop: int) -> None:
 
 
 @inlined
-def grow_node(sample: Any, weights: Any, rules: Any, arena: Any, work: Any, top: int) -> Any:
+def grow_node(sample: Any, rules: Any, arena: Any, work: Any, top: int) -> Any:
     """The node for the task on top of the stack, and whether its two children were pushed."""
-    (nodes, ballots, used), (tasks, all_rows, scratch) = arena, work
+    (nodes, votes, used), (tasks, all_draws, spare, scratch) = arena, work
     max_depth, n_tries, layout = rules
     task = tasks[top]
     start, stop, depth = task.start, task.stop, task.depth
-    fingerprint, path, old = task.fingerprint, task.path, nodes[u(task.old)]
-    if old.fingerprint == fingerprint:
+    rows_hash, path, old = task.hash, task.path, nodes[u(task.old)]
+    if old.hash == rows_hash:
         return task.old, False
-    rows = all_rows[u(start) : u(stop)]
-    pure = sum_rows(sample, rows, weights, scratch.total)
-    if pure and not sample.regression:
-        return 1 + np.int64(sample.column[rows[0]]), False
+    old_left, old_right = (EMPTY, EMPTY) if old.feature == LEAF else (old.left, old.right)
+    prefetch(nodes, old_left)
+    prefetch(nodes, old_right)
+    draws = all_draws[u(start) : u(stop)]
+    if is_regression(sample):
+        pure, n_present = sum_labels(sample, draws, scratch), u(1)
+    elif draws[0].column == draws[-1].column:
+        return 1 + np.int64(draws[0].column), False
+    else:
+        pure, n_present = False, sum_classes(draws, scratch)
+    present = scratch.present[:n_present]
 
     index = used[0]
     used[0] += 1
     node = nodes[u(index)]
     feature, low, gain = LEAF, 0, 0.0
     if not pure and depth < max_depth:
-        feature, low, gain = best_split(sample, rows, weights, path, n_tries, scratch)
-    node.fingerprint, node.feature, node.threshold, node.gain = fingerprint, feature, 0, gain
+        feature, low, gain = best_split(sample, draws, present, path, n_tries, scratch)
+    node.hash, node.feature, node.threshold, node.gain = rows_hash, feature, 0, gain
     if feature == LEAF:
         node.left, node.right, node.splits, node.left_leaves = used[1], EMPTY, 0, 0
-        fill_ballot(ballots[used[1]], scratch.total, sample.regression, layout)
+        fill_votes(votes[used[1]], scratch.total, present, is_regression(sample), layout)
         used[1] += 1
         return index, False
 
-    n_left, left_print, high = partition(rows, sample.bins[feature], low, sample.key, weights)
+    n_left, left_hash, high = partition(draws, spare, sample.bins[feature], low, sample.key)
     node.threshold = middle_edge(sample.edges[feature], sample.centres[feature], low, high)
-    old_left, old_right = (EMPTY, EMPTY) if old.feature == LEAF else (old.left, old.right)
     middle, depth = start + n_left, depth + 1
     used[2] = max(used[2], depth)
-    right_hashes = (fingerprint - left_print, mix(path, 1))
+    right_hashes = (rows_hash - left_hash, mix(path, 1))
     push(tasks, top, (middle, stop), old_right, depth, (index, 1), right_hashes)
-    push(tasks, top + 1, (start, middle), old_left, depth, (index, 0), (left_print, mix(path, 0)))
+    push(tasks, top + 1, (start, middle), old_left, depth, (index, 0), (left_hash, mix(path, 0)))
     return index, True
 
 
@@ -130,17 +147,18 @@ def grow_node(sample: Any, weights: Any, rules: Any, arena: Any, work: Any, top:
 def grow_tree(
     sample: Any, weights: Any, seed: int, old: int, rules: Any, arena: Any, work: Any
 ) -> int:
-    (nodes, _, used), (tasks, rows, _) = arena, work
-    n_rows = fingerprint = u(0)
-    for row in range(u(len(weights))):
-        rows[n_rows] = row
+    (nodes, _, used), (tasks, draws, _, _) = arena, work
+    n_rows = rows_hash = u(0)
+    for row in sample.order:
+        draw = draws[n_rows]
+        draw.row, draw.column, draw.weight = row, sample.column[row], weights[row]
         n_rows += u(weights[row] > 0)
-        fingerprint += sample.key[row] * u(weights[row])
-    push(tasks, 0, (0, np.int64(n_rows)), old, 0, (EMPTY, 0), (fingerprint, seed))
+        rows_hash += sample.key[row] * u(weights[row])
+    push(tasks, 0, (0, np.int64(n_rows)), old, 0, (EMPTY, 0), (rows_hash, seed))
     first, root, top = used[0], old, 0
     while top >= 0:
         parent, side = tasks[top].parent, tasks[top].side
-        index, has_children = grow_node(sample, weights, rules, arena, work, top)
+        index, has_children = grow_node(sample, rules, arena, work, top)
         top += 1 if has_children else -1
         if parent == EMPTY:
             root = index
@@ -157,9 +175,9 @@ def grow(
     sample: Any, weights: Any, seeds: Any, roots: Any, trees: Any, rules: Any, arena: Any, work: Any
 ) -> int:
     """Regrow the listed trees in `roots`. Returns how many were done before the arena filled."""
-    nodes, ballots, used = arena
+    nodes, votes, used = arena
     for done, tree in enumerate(trees):
-        if min(len(nodes) - used[0], len(ballots) - used[1]) < 2 * len(sample.key):
+        if min(len(nodes) - used[0], len(votes) - used[1]) < 2 * len(sample.key):
             return done
         old = np.int64(roots[tree])
         roots[tree] = grow_tree(sample, weights[tree], seeds[tree], old, rules, arena, work)

@@ -1,34 +1,25 @@
-"""The trees' summed ballots for a set of rows, kept up to date and read as predictions."""
+"""The vote counts of a set of rows, kept up to date and read as predictions."""
 
 from typing import Any
 
 import numpy as np
+from numpy import uint64 as u
 from scipy.spatial import KDTree
 
-from fbal.compiled import kernel
+from fbal.compiled import inlined, kernel
 from fbal.learners.forest.bits import WORD, aligned_zeros
-from fbal.learners.forest.count import recount
-from fbal.learners.forest.nodes import EMPTY, MEAN, SQUARE, SQUARE_UNIT, VOTERS, unpack_ballot
+from fbal.learners.forest.changes import changes_between
+from fbal.learners.forest.count import Workspace, count_one_by_one, recount
+from fbal.learners.forest.nodes import EMPTY, MEAN, SQUARE, SQUARE_UNIT, VOTERS, unpack_vote
+from fbal.learners.forest.split import MAX_CLASSES
 from fbal.learners.forest.trees import Trees
 
-BLOCK = 256  # words
-LAST = 2**24 - 1
-
-
-@kernel
-def read_top(totals: Any, places: Any, layout: Any, top: Any, p: Any, variance: Any) -> None:
-    """Each row's likeliest class, its probability, and the variance of that over the trees."""
-    precision, field = layout
-    for row, place in enumerate(places):
-        best = whole = voters = 0
-        for column in range(np.uint64(len(totals))):
-            votes, sum_p, _ = unpack_ballot(totals[column, place], field)
-            best = max(best, (sum_p << 24) + LAST - np.int64(column))  # the first of equals wins
-            whole, voters = whole + sum_p, voters + votes
-        top[row] = LAST - (best & LAST)
-        _, sum_p, sum_square = unpack_ballot(totals[top[row], place], field)
-        p[row] = sum_p / whole if whole else 1 / len(totals)
-        variance[row] = max(sum_square / (max(voters, 1) << precision) - p[row] ** 2, 0.0)
+Rows = np.ndarray | slice
+ALL = slice(None)
+BLOCK_BYTES = 2**19  # of vote counts worked on at a time: half of a usual level-2 cache
+NODES_PER_ROW = 8  # with more nodes in a tree than this for each row, rows are walked one by one
+SORTED_FROM = 8 * WORD  # fewer rows than this are not worth putting in order
+SORTED_FEATURES = 24  # a k-d tree of any pool's depth splits on fewer than this
 
 
 class Tally:
@@ -41,63 +32,79 @@ class Tally:
         order = _keep_neighbours_together(bins[:, :n_rows])
         self.places = np.empty(n_rows, np.uint32)
         self.places[order] = np.arange(n_rows)
-        self.bins = aligned_zeros(len(bins), bins.shape[1] // WORD, np.uint8)
+        self.bins = aligned_zeros(len(bins), bins.shape[1], np.uint8)
         self.bins[:, :n_rows] = bins.take(order, axis=1)
-        self.voters = np.full((1, bins.shape[1] // WORD), 2**64 - 1, np.uint64)
+        is_row = np.arange(bins.shape[1]) < n_rows
+        self.voters = np.packbits(is_row, bitorder="little").view(np.uint64)[None]
         self.trees: Trees | None = None
 
-    def proba(self, trees: Trees, rows: Any = slice(None)) -> np.ndarray:
+    def proba(self, trees: Trees, rows: Rows = ALL) -> np.ndarray:
         """[row, class]: the mean of the trees' probabilities."""
-        return _shares(unpack_ballot.py_func(self._totals(trees, rows), trees.layout[1])[1])
+        return _shares(unpack_vote.py_func(self._by_column(trees, rows), trees.layout[1])[1])
 
-    def votes(self, trees: Trees, rows: Any = slice(None)) -> np.ndarray:
+    def votes(self, trees: Trees, rows: Rows = ALL) -> np.ndarray:
         """[row, class]: the share of the trees that predict the class."""
-        return _shares(self._totals(trees, rows) >> 2 * trees.layout[1])
+        return _shares(self._by_column(trees, rows) >> 2 * trees.layout[1])
 
-    def top(self, trees: Trees, rows: Any = slice(None)) -> tuple[Any, np.ndarray, np.ndarray]:
+    def top(self, trees: Trees, rows: Rows = ALL) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The predicted label, its probability, and the variance of that over the trees."""
         self.update(trees)
         places = self.places[rows]
-        top, (p, variance) = np.empty(len(places), np.uint32), np.empty((2, len(places)))
-        read_top(self.totals, places, trees.layout, top, p, variance)
-        return trees.classes.take(top), p, variance
+        labels, (p, variance) = np.empty(len(places), np.int64), np.empty((2, len(places)))
+        winners = np.empty((len(self.counts), 3))
+        read_top(self.counts, trees.classes, trees.layout, winners, places, labels, p, variance)
+        return labels, p, variance
 
-    def moments(self, trees: Trees, rows: Any = slice(None)) -> tuple[np.ndarray, np.ndarray]:
+    def moments(self, trees: Trees, rows: Rows = ALL) -> tuple[np.ndarray, np.ndarray]:
         """The mean and the variance of the regression trees' predictions."""
-        totals = self._totals(trees, rows)
-        voters = totals[VOTERS].clip(min=1)
-        mean = totals[MEAN] / voters
-        variance = (totals[SQUARE] * SQUARE_UNIT / voters - mean**2).clip(min=0)
-        prediction = np.where(totals[VOTERS], trees.offset + trees.unit * mean, trees.y.mean())
+        counts = self._by_column(trees, rows)
+        voters = counts[VOTERS].clip(min=1)
+        mean = counts[MEAN] / voters
+        variance = (counts[SQUARE] * SQUARE_UNIT / voters - mean**2).clip(min=0)
+        prediction = np.where(counts[VOTERS], trees.offset + trees.unit * mean, trees.y.mean())
         return prediction, variance * trees.unit * trees.unit
 
-    def predict(self, trees: Trees, rows: Any = slice(None)) -> np.ndarray:
+    def predict(self, trees: Trees, rows: Rows = ALL) -> np.ndarray:
         return self.moments(trees, rows)[0] if trees.regression else self.top(trees, rows)[0]
 
     def update(self, trees: Trees) -> None:
+        """Make `counts` those of this version of the trees."""
         if self.trees is None or self.trees.arena is not trees.arena:
-            n_words = self.voters.shape[1]
-            self.totals = aligned_zeros(trees.arena.ballots.shape[1], n_words, np.int64)
-            self._pure = aligned_zeros(len(trees.classes), n_words, np.int16)
-            self._recount(np.full_like(trees.roots, EMPTY), trees, self.voters)
+            self.counts = aligned_zeros(self.bins.shape[1], trees.arena.votes.shape[1], np.int64)
+            self._work: Workspace | None = None
+            if len(self.places) * NODES_PER_ROW < trees.shape()[0]:
+                self._count_one_by_one(0, trees)
+            else:
+                self._recount(np.full_like(trees.roots, EMPTY), trees)
         elif self.trees is not trees:
-            self._recount(self.trees.roots, trees, self.voters)
+            self._recount(self.trees.roots, trees)
         self.trees = trees
 
-    def _totals(self, trees: Trees, rows: Any) -> np.ndarray:
+    def _by_column(self, trees: Trees, rows: Rows) -> np.ndarray:
         self.update(trees)
-        return self.totals.take(self.places[rows], axis=1)
+        counts = self.counts.take(self.places[rows], axis=0)
+        return np.ascontiguousarray(counts.T[: trees.arena.n_columns])
 
-    def _recount(self, old: np.ndarray, trees: Trees, voters: np.ndarray) -> None:
+    def _recount(self, old: np.ndarray, trees: Trees) -> None:
         arena = trees.arena
-        size = (2 * arena.used[2] + 3, min(BLOCK, voters.shape[1]))  # a step down adds two levels
-        stack = (
-            np.empty((size[0], 3), np.int64),
-            np.empty(size, np.uint32),
-            np.empty(size, np.uint64),
-        )
-        sums = self.totals, self._pure
-        recount(self.bins, sums, voters, old, trees.roots, arena.nodes, arena.ballots, stack)
+        levels = arena.depth + 2  # one more for the whole tree, and one for taking a subtree out
+        if self._work is None or len(self._work.sizes) < levels:
+            n_blocks = self.counts.nbytes // BLOCK_BYTES + 1
+            self._work = Workspace.sized(levels, self.voters.shape[1] // n_blocks + 1)
+        for changes in changes_between(arena, old, trees.roots):
+            recount(
+                self.bins,
+                self.counts,
+                self.voters,
+                arena.votes,
+                arena.n_classes,
+                changes,
+                self._work,
+            )
+
+    def _count_one_by_one(self, start: int, trees: Trees) -> None:
+        forest = trees.roots, trees.arena.nodes, trees.arena.votes
+        count_one_by_one(self.bins, self.counts, self.voters, start, len(self.places), *forest)
 
 
 class OutOfBag(Tally):
@@ -109,26 +116,32 @@ class OutOfBag(Tally):
     def score(self, trees: Trees) -> float:
         """Accuracy or R², over the rows that some fitted tree left out."""
         self.update(trees)
-        rows = np.flatnonzero(self.totals[:, : len(trees.y)].any(axis=0))
-        return fit_score(trees.y[rows], self.predict(trees, rows), trees.regression)
+        if not trees.regression:
+            return accuracy(self.counts, trees.classes, trees.layout, trees.y)
+        rows = np.flatnonzero(self.counts[: len(trees.y), VOTERS])
+        return fit_score(trees.y[rows], self.predict(trees, rows), regression=True)
 
     def update(self, trees: Trees) -> None:
         if self.trees is trees:
             return
-        n_rows, counted = len(trees.rows), self.trees
-        extends = counted and np.array_equal(trees.rows[: len(counted.rows)], counted.rows)
-        if not extends or n_rows > self.bins.shape[1]:
-            n_words = n_rows // WORD + 4
-            self.bins = aligned_zeros(len(trees.table), n_words, np.uint8)
-            self.voters, self.trees = np.zeros((len(trees.roots), n_words), np.uint64), None
-        self.bins[:, :n_rows] = trees.table.take(trees.rows, axis=1)
+        n_rows = len(trees.rows)
         self.places = np.arange(n_rows, dtype=np.uint32)
-        super().update(trees)  # the rows counted before, and then the new ones
-        voters = np.zeros_like(self.voters)
-        left_out = np.packbits(trees.weights == 0, axis=1, bitorder="little")
-        voters.view(np.uint8)[:, : left_out.shape[1]] = left_out
-        self._recount(np.full_like(trees.roots, EMPTY), trees, voters ^ self.voters)
-        self.voters = voters
+        if self.trees is not None and self._has_room_for(self.trees, trees):
+            n_counted = len(self.trees.rows)
+            super().update(trees)  # the new rows have no voters yet
+            enrol(trees.table, trees.rows, trees.weights, n_counted, self.bins, self.voters)
+            self._count_one_by_one(n_counted, trees)
+        else:
+            n_words = n_rows // WORD + 3  # with room for the next hundred labels or so
+            self.bins = aligned_zeros(len(trees.table), n_words * WORD, np.uint8)
+            self.voters, self.trees = np.zeros((len(trees.roots), n_words), np.uint64), None
+            enrol(trees.table, trees.rows, trees.weights, 0, self.bins, self.voters)
+            super().update(trees)
+
+    def _has_room_for(self, counted: Trees, trees: Trees) -> bool:
+        """Whether `trees` only adds rows to those counted, and the arrays can hold them."""
+        extends = trees.rows.tobytes().startswith(counted.rows.tobytes())
+        return extends and trees.arena is counted.arena and len(trees.rows) <= self.bins.shape[1]
 
 
 def fit_score(y: np.ndarray, predicted: np.ndarray, regression: bool) -> float:
@@ -137,6 +150,80 @@ def fit_score(y: np.ndarray, predicted: np.ndarray, regression: bool) -> float:
         return np.count_nonzero(y == predicted) / max(len(y), 1)
     spread = np.var(y) if len(y) else 0
     return float(1 - np.mean((y - predicted) ** 2) / spread) if spread else 0.0
+
+
+@kernel
+def enrol(table: Any, rows: Any, weights: Any, start: int, bins: Any, voters: Any) -> None:
+    """Copy the bins of the labelled rows from `start` on, and let trees that lack a row vote."""
+    for feature in range(len(table)):
+        for place in range(start, len(rows)):
+            bins[feature, place] = table[feature, rows[place]]
+    for tree in range(len(weights)):
+        for place in range(u(start), u(len(rows))):
+            voters[tree, place // u(WORD)] |= u(weights[tree, place] == 0) << place % u(WORD)
+
+
+@inlined
+def scan_classes(counts: Any, row: Any, width: int, field: int) -> Any:
+    best = whole = voters = 0
+    for column in range(u(width)):
+        votes, sum_p, _ = unpack_vote(counts[row, column], field)
+        best = max(best, sum_p * (MAX_CLASSES + 1) + MAX_CLASSES - np.int64(column))
+        whole, voters = whole + sum_p, voters + votes
+    return u(~best & MAX_CLASSES), whole, voters
+
+
+@inlined
+def winner(counts: Any, row: Any, field: int) -> Any:
+    """A row's likeliest class (the first of equals), its sum of p over classes, and its voters."""
+    width = counts.shape[1]
+    # A constant width lets the compiler unroll the loop.
+    if width == 2:
+        return scan_classes(counts, row, 2, field)
+    if width == 4:
+        return scan_classes(counts, row, 4, field)
+    if width == 8:
+        return scan_classes(counts, row, 8, field)
+    return scan_classes(counts, row, width, field)
+
+
+@kernel
+def read_top(
+    counts: Any,
+    classes: Any,
+    layout: Any,
+    winners: Any,
+    places: Any,
+    labels: Any,
+    p: Any,
+    variance: Any,
+) -> None:
+    """The listed rows' likeliest class, its probability, and the variance of that over the trees.
+
+    The counts are read in the order in which they lie, which is several times as fast.
+    """
+    precision, field = layout
+    for row in range(u(len(counts))):
+        top, whole, voters = winner(counts, row, field)
+        _, sum_p, sum_square = unpack_vote(counts[row, top], field)
+        share = sum_p / whole if whole else 1 / len(classes)
+        winners[row, 0], winners[row, 1] = np.int64(top), share
+        winners[row, 2] = max(sum_square / (max(voters, 1) << precision) - share**2, 0.0)
+    for row in range(u(len(places))):
+        place = places[row]
+        labels[row] = classes[u(np.int64(winners[place, 0]))]
+        p[row], variance[row] = winners[place, 1], winners[place, 2]
+
+
+@kernel
+def accuracy(counts: Any, classes: Any, layout: Any, y: Any) -> float:
+    """The share of right predictions, among the rows that have a voter."""
+    n_right = n_rows = 0
+    for row in range(u(len(y))):
+        top, _, voters = winner(counts, row, layout[1])
+        n_rows += voters > 0
+        n_right += (voters > 0) & (classes[top] == y[row])
+    return n_right / max(n_rows, 1)
 
 
 def _shares(counts: np.ndarray) -> np.ndarray:
@@ -148,7 +235,7 @@ def _shares(counts: np.ndarray) -> np.ndarray:
 
 def _keep_neighbours_together(bins: np.ndarray) -> np.ndarray:
     """An order in which a word's rows mostly fall in one leaf, so a leaf touches few words."""
-    if bins.shape[1] <= 8 * WORD:
+    if bins.shape[1] <= SORTED_FROM:
         return np.arange(bins.shape[1])
-    ranks = [np.bincount(column).cumsum(dtype=float)[column] for column in bins[:24]]
+    ranks = [np.bincount(column).cumsum(dtype=float)[column] for column in bins[:SORTED_FEATURES]]
     return KDTree(np.transpose(ranks), leafsize=WORD, compact_nodes=False).indices

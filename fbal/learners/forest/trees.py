@@ -2,14 +2,15 @@
 
 import copy
 import math
+from typing import Any
 
 import numpy as np
 
-from fbal.compiled import compiled
+from fbal.compiled import compiled, kernel
 from fbal.learners.forest.bins import Bins
 from fbal.learners.forest.grow import TASK, draw_rows, grow
-from fbal.learners.forest.nodes import EMPTY, LEAF, Arena, ballot_layout
-from fbal.learners.forest.split import Sample, Scratch
+from fbal.learners.forest.nodes import EMPTY, LEAF, Arena, vote_layout
+from fbal.learners.forest.split import DRAW, Sample, Scratch
 
 SPARE_NODES = 2**20  # old versions may hold this many nodes, or eight times the live ones
 
@@ -30,7 +31,7 @@ class Trees:
         self.binning = Bins(X)
         self.table = self.binning.encode(X)
         self.regression = regression
-        self.layout = ballot_layout(n_trees)
+        self.layout = vote_layout(n_trees)
         self.rules = (max_depth, n_tries, self.layout)
         self.seeds = np.random.SeedSequence(seed).generate_state(n_trees, np.uint64)
         self.rows = np.empty(0, np.int64)
@@ -39,6 +40,7 @@ class Trees:
         self.weights = np.empty((n_trees, 0), np.uint8)  # [tree, labelled row]
         self.offset, self.unit = 0.0, 0.0  # a regression label is offset + unit * an integer
         self.arena = Arena(n_trees, 0)
+        self.scratch: Scratch | None = None
         self.roots = np.full(n_trees, EMPTY, np.int32)
 
     def add(self, rows: np.ndarray, y: np.ndarray) -> "Trees":
@@ -51,10 +53,11 @@ class Trees:
         new.rows, new.y = np.concatenate([self.rows, rows]), np.concatenate([self.y, y])
         new.keys = np.concatenate([self.keys, keys])
         new.weights = np.concatenate([self.weights, weights], axis=1)
-        column, value = new._code_labels()
+        column, value = new._code_labels(new.y[len(self.y) :])
 
         if new._code() != self._code() or self._is_cluttered():
             new.arena = Arena(len(self.seeds), len(new.classes))
+            new.scratch = Scratch.sized(len(self.table), len(new.classes) or 1, value.dtype.type)
             new.roots, weights = np.full_like(self.roots, EMPTY), new.weights
         else:
             new.roots = self.roots.copy()
@@ -63,28 +66,28 @@ class Trees:
 
     def shape(self) -> tuple[float, float, float]:
         """The mean number of nodes in a tree, of leaves that are right children, and left."""
-        roots = self.arena.nodes.take(self.roots)
-        splits, left = roots["splits"], int(roots["left_leaves"].sum())
-        n_splits, k = int(splits.sum()), len(roots)
-        return 1 + 2 * n_splits / k, (n_splits + int(np.count_nonzero(splits)) - left) / k, left / k
+        splits, left, n_split = _sum_shapes(self.arena.nodes, self.roots)
+        n_trees = len(self.roots)
+        return 1 + 2 * splits / n_trees, (splits + n_split - left) / n_trees, left / n_trees
 
     def importances(self) -> np.ndarray:
         """Each feature's share of the fall in impurity, averaged over the trees that split."""
         shares = _gain_shares(self.arena.nodes, self.roots, len(self.table), self.arena.used[2])
         return shares / (shares.sum() or 1)
 
-    def _code_labels(self) -> tuple[np.ndarray, np.ndarray]:
+    def _code_labels(self, added: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each row's column and integer value, by a code that depends on the set of labels only."""
         if not self.regression:
-            self.classes = np.unique(self.y)
-            return self.classes.searchsorted(self.y).astype(np.uint32), np.ones(
+            if not set(self.classes.tolist()).issuperset(added.tolist()):
+                self.classes = np.unique(self.y)
+            return self.classes.searchsorted(self.y).astype(np.uint16), np.ones(
                 len(self.y), np.int32
             )
         low, high = self.y.min(), self.y.max()
         span = math.ldexp(1, math.frexp(high - low or low)[1])  # a power of two seldom changes
         self.offset, self.unit = low // span * span, span / 2**31
         value = np.rint((self.y - self.offset) / self.unit).astype(np.int64)
-        return np.zeros(len(value), np.uint32), value
+        return np.zeros(len(value), np.uint16), value
 
     def _code(self) -> tuple[int, float, float]:
         return len(self.classes), self.offset, self.unit
@@ -96,15 +99,26 @@ class Trees:
     def _grow(self, trees: np.ndarray, column: np.ndarray, value: np.ndarray) -> None:
         n_rows, arena, binning = len(self.rows), self.arena, self.binning
         bins = self.table.take(self.rows, axis=1)
+        order = column.argsort(kind="stable").astype(np.uint32)
         geometry = (binning.edges, binning.centres)
-        sample = Sample(bins, column, value, self.keys, *geometry, self.regression)
-        scratch = Scratch.sized(len(bins), len(self.classes) or 1, value.dtype.type)
-        work = (np.empty(n_rows + 1, TASK), np.empty(n_rows, np.uint32), scratch)
+        sample = Sample(bins, order, column, value, self.keys, *geometry)
+        work = (np.empty(n_rows + 1, TASK), *np.empty((2, n_rows), DRAW), self.scratch)
         while len(trees):
             arena.reserve(2 * n_rows)
-            room = (arena.nodes, arena.ballots, arena.used)
+            room = (arena.nodes, arena.votes, arena.used)
             done = grow(sample, self.weights, self.seeds, self.roots, trees, self.rules, room, work)
             trees = trees[done:]
+
+
+@kernel
+def _sum_shapes(nodes: Any, roots: Any) -> tuple[int, int, int]:
+    """The number of splits, of leaves that are left children, and of trees that split at all."""
+    splits = left_leaves = n_split = 0
+    for root in roots:
+        splits += nodes[root].splits
+        left_leaves += nodes[root].left_leaves
+        n_split += nodes[root].splits > 0
+    return splits, left_leaves, n_split
 
 
 @compiled
