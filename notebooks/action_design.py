@@ -23,20 +23,16 @@ trainings = 5  # independent policies with both features
 ablated = 2  # independent policies without each feature
 
 # %% tags=["hide-input"]
-import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from scipy.stats import binned_statistic_2d
 from sklearn.ensemble import RandomForestClassifier
 
 import fbal
-from fbal.book import estimate
-from fbal.book.policies import stored_policies
-from fbal.book.store import Store
-from fbal.datasets.splits import hold_out
-from fbal.lab.statistics import crossed_interval
-from fbal.learners import bind
-from fbal.learners.metrics import accuracy
+from fbal.book import Store, estimate, stored_policies
+from fbal.datasets import default_split
+from fbal.lab import crossed_gain, paired_gain, scores_by_split
+from fbal.learners import accuracy, bind
 from fbal.methods import dqn
 from fbal.methods.dqn import actions, distance, spanning_options
 from fbal.training import Policy
@@ -107,8 +103,7 @@ book.record(by_hand=by_hand, by_fbal=actions(small, pool))
 # %%
 def survey(dataset, labels, seed, trees):
     data = fbal.load(dataset)
-    n_test = data.test or len(data.y) // 3
-    split = hold_out(len(data.y), labels, n_test, np.random.default_rng(seed))
+    split = default_split(data, seed, initial=labels)
     table = np.r_[split.initial, split.pool]
     hidden, pool = data.target[table], np.arange(labels, len(table))
     model = bind(fbal.Forest(trees, data.depth), data.matrix[table], seed)
@@ -134,7 +129,7 @@ trials = Store("action_design_trials").map(survey, jobs)
 
 # %%
 grid = np.linspace(0, 1, 101)
-fig, panels = plt.subplots(1, 2, figsize=(6.2, 2.9), sharey=True, layout="constrained")
+fig, panels = book.subplots(1, 2, height=2.9, sharey=True)
 for axes, name in zip(panels, ["synthetic-a", "car"], strict=True):
     data = fbal.load(name)
     order = np.random.default_rng(0).permutation(len(data.y))
@@ -145,10 +140,8 @@ for axes, name in zip(panels, ["synthetic-a", "car"], strict=True):
         axes.scatter(*actions(model, order[1000:1700]).T, **style)
     axes.plot(grid, grid * (1 - grid), "k", lw=0.7, label="u(1 − u)")
     axes.set(title=name, xlabel="u, the top probability", xlim=(0.2, 1.02))
-    axes.spines[["top", "right"]].set_visible(False)
 panels[0].set_ylabel("var, over the trees")
-style = {"ncols": 4, "frameon": False, "markerscale": 2.5, "columnspacing": 1}
-fig.legend(*axes.get_legend_handles_labels(), loc="outside upper center", **style)
+book.legend(fig, marker_scale=2.5)
 book.figure(
     fig,
     caption="Each dot is one of 700 pool rows, under a forest fitted to that many random labels.",
@@ -177,10 +170,8 @@ book.record(above_curve=(trials["var"] - trials.u * (1 - trials.u)).max())
 
 # %%
 edges = [np.linspace(0, 1, 21), np.linspace(0, 0.26, 14)]
-size = (6.3, 0.5 + 1.8 * len(datasets))
-fig, panels = plt.subplots(
-    len(datasets), 2, figsize=size, sharex=True, sharey=True, squeeze=False, layout="constrained"
-)
+height = 0.5 + 1.8 * len(datasets)
+fig, panels = book.subplots(len(datasets), 2, height, sharex=True, sharey=True)
 cells = trials.groupby(["dataset", "labels"], sort=False)
 for axes, ((name, labels), own) in zip(panels.flat, cells, strict=True):
     mean, count = (
@@ -192,10 +183,10 @@ for axes, ((name, labels), own) in zip(panels.flat, cells, strict=True):
     mesh = axes.pcolormesh(*edges, mean, cmap="PuOr_r", vmin=-reach, vmax=reach)
     axes.plot(grid, grid * (1 - grid), "k", lw=0.7)
     axes.set(facecolor="#DDDDDD", xlim=(min(0.2, trials.u.min()), 1))
-    axes.set_title(f"{name}, {labels} labels", fontsize=10)
+    axes.set_title(f"{name}, {labels} labels")
     fig.colorbar(mesh, ax=axes, label="Reward (points)" if labels == many else None)
-fig.supxlabel("u, the top probability", fontsize=10)
-fig.supylabel("var, over the trees", fontsize=10)
+fig.supxlabel("u, the top probability")
+fig.supylabel("var, over the trees")
 book.figure(
     fig,
     caption=f"""The mean reward of one label, over {2 * seeds} splits. Each panel has its own scale.
@@ -245,19 +236,17 @@ policies = both | stored_policies(Store("action_design_policies"), changed, snap
 # %%
 store = Store("action_design_runs")
 runs = fbal.compare(datasets, policies, budget, seeds=seeds, learner=learner, store=store)
-ends = runs.query("acquired == @budget")
-ends = ends.assign(policy=ends.strategy, strategy=ends.strategy.str.split("/").str[0])
-pooled = ends.groupby(["dataset", "strategy", "seed", "acquired"], sort=False).score.mean()
-summary = fbal.summarize(pooled.reset_index(), against="both", comparisons=2)
+points = scores_by_split(runs, at=budget).rename(columns=lambda name: name.split("/")[0])
+kinds = ["both", "no u", "no var"]
+effects = {kind: paired_gain(points, kind, "both", comparisons=2) for kind in kinds}
+each = {kind: points[[kind]].mean() - points[["both"]].mean().mean() for kind in kinds}
 
 # %% tags=["remove-input"]
-GAIN = {"final_gain": "Gain", "final_low": "Low", "final_high": "High"}
-ablation = 100 * summary.groupby("strategy")[list(GAIN)].last().rename(columns=GAIN)
-each = 100 * (ends.groupby(["strategy", "policy"]).score.mean() - pooled[:, "both"].mean())
-ablation[["Worst policy", "Best policy"]] = each.groupby("strategy").agg(["min", "max"])
+ablation = pd.DataFrame(effects, ["Gain", "Low", "High"]).T
+ablation[["Worst policy", "Best policy"]] = [(own.min(), own.max()) for own in each.values()]
 ablation.loc["both", ["Low", "High"]] = np.nan
 book.table(
-    ablation.rename_axis(None),
+    ablation,
     f"""Final accuracy against the policies with both features, in points, over the sets. Intervals
     are over splits, corrected for two comparisons. There are {trainings} policies with both
     features and {ablated} of each other kind ({episodes} episodes, {trees} trees).""",
@@ -266,16 +255,11 @@ book.table(
 
 
 def reading(name):
-    own, full = ablation.loc[f"no {name}"], ablation.loc["both"]
-    worse = own.High < 0 and own["Best policy"] < full["Worst policy"]
-    better = own.Low > 0 and own["Worst policy"] > full["Best policy"]
-    sure = (
-        "a clear change"
-        if min(ablated, trainings) > 1 and (worse or better)
-        else "which could be luck"
-    )
-    verb = "costs" if own.Gain < 0 else "gains"
-    return f"Dropping {name} {verb} {abs(own.Gain):.1f} points, {sure}."
+    gain = effects[f"no {name}"]
+    found = book.ablation_direction(gain, each[f"no {name}"], each["both"])
+    sure = "a clear change" if found in ("better", "worse") else "which could be luck"
+    verb = "costs" if gain.mean < 0 else "gains"
+    return f"Dropping {name} {verb} {abs(gain.mean):.1f} points, {sure}."
 
 
 book.say(f"""
@@ -312,7 +296,8 @@ tried = fbal.summarize(audition).set_index("strategy").drop("random")
 best = targets[tried.final_gain.round(9).argmax()]
 
 # %%
-fig, axes = plt.subplots(figsize=(6.2, 2.8), layout="constrained")
+GAIN = {"final_gain": "Gain", "final_low": "Low", "final_high": "High"}
+fig, axes = book.subplots(height=2.8)
 u, var = np.transpose(targets)
 on_curve = np.isclose(var, u * (1 - u))
 for label, mine, shift, colour in [
@@ -322,10 +307,9 @@ for label, mine, shift, colour in [
     own = 100 * tried[list(GAIN)][mine]
     axes.plot(u[mine] + shift, own.final_gain, "o-", color=colour, label=label)
     axes.vlines(u[mine] + shift, own.final_low, own.final_high, color=colour)
-axes.axhline(0, color=fbal.lab.plots.COLOURS["random"], ls="--")
+book.reference_line(axes, y=0)
 axes.set(xlabel="u of the fixed point", ylabel="Final accuracy − random\n(points)")
-axes.legend(frameon=False)
-axes.spines[["top", "right"]].set_visible(False)
+axes.legend()
 book.figure(
     fig,
     caption="Fixed points on Dataset A. Bars are 95% intervals over the splits.",
@@ -350,9 +334,10 @@ rivals = {"dqn": "dqn", "fixed": fixed(*best), "random": "random"} | both
 large = fbal.Forest(real_trees, 6)
 contest = fbal.compare(real_sets, rivals, budget, seeds=seeds, learner=large, store=store)
 result = fbal.summarize(contest, against="dqn", comparisons=len(real_sets) + 1)
-finals = 100 * contest.query("acquired == @budget").pivot_table("score", "seed", "strategy")
+finals = scores_by_split(contest, at=budget)
 over_short = finals[list(both)].rsub(finals["fixed"], axis=0)
-short_gain = crossed_interval(over_short, comparisons=len(real_sets) + 1)
+mean, low, high = crossed_gain(finals, both, "fixed", comparisons=len(real_sets) + 1)
+short_gain = -mean, -high, -low  # seen from the fixed point's side
 
 # %% tags=["remove-input"]
 scores = 100 * result.pivot_table("score", "dataset", "strategy", sort=False)
@@ -365,8 +350,8 @@ book.table(
     digits=1,
 )
 gain, low, high = margin.iloc[-1]
-as_well, worse = low > -1 and short_gain[1] > -1, high < 0 and short_gain[2] < 0
-answer = "Yes" if as_well else "No" if worse else "These runs cannot say"
+as_well = book.finding(holds=low > -1 and short_gain[1] > -1, fails=high < 0 and short_gain[2] < 0)
+answer = {"holds": "Yes", "fails": "No", "open": "These runs cannot say"}[as_well]
 by_set = margin.loc[real_sets]
 book.say(f"""
     Against `dqn`, the fixed point gains {estimate(gain, low, high, unit=" points")}, which

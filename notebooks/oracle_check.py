@@ -21,19 +21,13 @@ policy_trees = 100  # of the forest in pre-training
 from itertools import combinations, product
 from math import comb
 
-import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 
 import fbal
-from fbal.book import estimate, plural
-from fbal.book.policies import stored_policies
-from fbal.book.store import Store
-from fbal.datasets import entry
-from fbal.datasets.splits import hold_out
-from fbal.lab.oracle import MOST_SUBSETS, subset_scores
-from fbal.lab.plots import colours
-from fbal.lab.statistics import crossed_interval, interval
+from fbal.book import Store, estimate, plural, stored_policies
+from fbal.datasets import entry, hold_out
+from fbal.lab import colours, count_subsets, crossed_interval, interval, subset_scores
 from fbal.loop import play
 
 book.check_parameters()
@@ -43,8 +37,7 @@ if small := [name for name in datasets if entry(name).rows <= initial + pool + t
     raise ValueError(f"{small[0]} has no rows to spare. Lower test, pool or initial.")
 if budget >= pool:
     raise ValueError(f"The budget must be below the pool of {pool}, or there is no choice.")
-if comb(pool, budget) > MOST_SUBSETS:
-    raise ValueError(f"A trial would try over {MOST_SUBSETS:,} subsets. Lower pool or budget.")
+n_subsets = count_subsets(pool, budget)  # refuses a search that is too long
 
 # %% [markdown]
 # ## The claim
@@ -236,7 +229,7 @@ def judged(name, who, column):
 # %% tags=["remove-input"]
 forests = " and ".join(f"{trees} trees on {name}" for name, trees in datasets.items())
 book.say(f"""
-    This run tries {len(subsets):,} subsets a trial, in {plural(seeds, "trial")}, with {forests}.
+    This run tries {n_subsets:,} subsets a trial, in {plural(seeds, "trial")}, with {forests}.
     `dqn-own` is the mean of {plural(policies, "policy", "policies")}, trained from different
     seeds for {episodes:,} episodes with {policy_trees} trees.
 """)
@@ -268,7 +261,7 @@ palette = colours(["dqn-own", "dqn", "margin"])
 markers = {"dqn-own": "D", "dqn": "o", "margin": "X"}
 drawn = each[each.run.isin(["dqn-own 0", "dqn", "margin"])]
 drawn = drawn.set_index(["dataset", "strategy", "seed"]).sort_index()
-fig, panels = plt.subplots(1, len(datasets), figsize=(6.4, 3), layout="constrained", squeeze=False)
+fig, panels = book.subplots(1, len(datasets), squeeze=False)
 for axes, name in zip(panels[0], datasets, strict=True):
     counts = searches[name, 0].counts[0]
     axes.bar(points[counts > 0], counts[counts > 0], 85 / test, color="0.75", log=True)
@@ -279,9 +272,8 @@ for axes, name in zip(panels[0], datasets, strict=True):
     axes.axvline(points[counts > 0].max(), color="black", ls="--", lw=1, label="oracle")
     axes.set(title=name, xlabel="Test accuracy (%)", ylim=(0.5, 1.5 * len(subsets)))
     axes.locator_params(axis="x", integer=True, nbins=6)
-    axes.spines[["top", "right"]].set_visible(False)
 panels[0, 0].set_ylabel("Subsets (log scale)")
-fig.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=4, frameon=False)
+book.legend(fig)
 book.figure(
     fig,
     caption=f"The scores of all {len(subsets):,} subsets in the first trial. A marker shows the "
@@ -295,8 +287,7 @@ book.figure(
 # histogram becomes one column, with its oracle at the top.
 
 # %%
-size = (6.4, 0.6 + 2.4 * len(datasets))
-fig, panels = plt.subplots(len(datasets), figsize=size, layout="constrained", squeeze=False)
+fig, panels = book.subplots(len(datasets), height=0.6 + 2.4 * len(datasets), squeeze=False)
 for axes, name in zip(panels[:, 0], datasets, strict=True):
     below = [np.trim_zeros(share[name, seed], "b")[::-1] for seed in range(seeds)]
     grid = 100 * np.transpose([np.pad(column, (0, test + 1 - len(column))) for column in below])
@@ -311,7 +302,7 @@ for axes, name in zip(panels[:, 0], datasets, strict=True):
     axes.set(title=name, ylabel="Points below the oracle", ylim=(depth + 1.5, -50 / test - 0.3))
     axes.locator_params(integer=True)
 axes.set_xlabel("Trial")
-fig.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=3, frameon=False)
+book.legend(fig)
 bar = fig.colorbar(mesh, ax=panels, label="Share of subsets (%)", format="%g", aspect=40)
 bar.ax.set_ylim(100 / len(subsets), 100)
 book.figure(
@@ -476,17 +467,18 @@ else:
 # %% [markdown]
 # ## Verdicts
 
-
 # %% tags=["remove-input"]
+REPORTED_LEAD = 12  # points: the paper's 32%, less the 20% that chance gives
+
+
 def judge(name):
     """Both verdicts on one data set, and the two policies' intervals behind them."""
     gaps = np.array([judged(name, who, "gap") for who in ("dqn", "dqn-own")])
     leads = np.array([judged(name, who, "All best") for who in ("dqn", "dqn-own")]) - chance
-    above, reaches = leads[:, 1] > 0, leads[:, 2] >= 12
-    t6 = {"reproduced": any(gaps[:, 2] <= 1), "not reproduced": all(gaps[:, 1] > 1)}
-    t7 = {"reproduced": any(above & reaches), "partly": any(above)}
-    t7["not reproduced"] = all(leads[:, 2] < 12)
-    t6, t7 = (next((k for k, holds in t.items() if holds), "undecided") for t in (t6, t7))
+    equals = book.any_of(book.finding(holds=high <= 1, fails=low > 1) for _, low, high in gaps)
+    above_chance = book.any_of(book.judge(lead, "better", REPORTED_LEAD) for lead in leads)
+    as_reported = book.any_of(book.judge_size(lead, REPORTED_LEAD) for lead in leads)
+    t6, t7 = book.roll_up([equals]), book.roll_up([above_chance, as_reported])
     return t6, t7, gaps, leads
 
 

@@ -25,16 +25,13 @@ ablated = 2  # independent short policies for each other changed setting
 short_budget = 20  # a second budget, to set against the paper's 100
 
 # %% tags=["hide-input"]
-import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 
 import fbal
-from fbal.book import estimate, plural, range_of
-from fbal.book.policies import stored_policies
-from fbal.book.store import Store
-from fbal.datasets.splits import hold_out
-from fbal.lab.statistics import interval
+from fbal.book import Store, estimate, plural, range_of, stored_policies
+from fbal.datasets import default_split
+from fbal.lab import COLOURS, mean_curve, paired_gain, scores_by_split
 from fbal.loop import play
 from fbal.methods import dqn, snapshots
 
@@ -56,11 +53,11 @@ if short_budget >= BUDGET:
 # | 1, 9 | Repeat for 5,000 episodes | `pretrain` |
 # | 2 | Split the data, with a random number of starting labels | `settings.split` |
 # | 3, 4, 7 | For each label, refit and compute the [state](state_design.ipynb) | `play` |
-# | 5 | Choose an [action](action_design.ipynb), and label the nearest row | `Explorer` |
-# | 6 | Take the rise in accuracy as the reward | `Explorer.experience` |
-# | 8 | Update the network by Eq. 3 | `QLearner.update` |
+# | 5 | Choose an [action](action_design.ipynb), and label the nearest row | `explore` |
+# | 6 | Take the rise in accuracy as the reward | `play_episode` |
+# | 8 | Update the network by Eq. 3 | `QLearner.learn` |
 #
-# The explorer plays $\epsilon$-greedily: with probability $\epsilon$ it tries a random point in
+# `explore` plays $\epsilon$-greedily: with probability $\epsilon$ it tries a random point in
 # place of the network's. That probability falls from 1 to 0.1 over the first half of training.
 
 # %%
@@ -128,22 +125,22 @@ progress = fbal.summarize(tests).set_index("strategy").drop("random")
 progress = 100 * progress[["final_gain", "final_low", "final_high"]].rename(index=int)
 
 # %%
-COLOUR = fbal.lab.plots.COLOURS["dqn"]
+COLOUR = COLOURS["dqn"]
 log = pd.DataFrame({"gain": 100 * shipped.history["gain"], "loss": shipped.history["loss"]})
-blocks = log.groupby(progress.index[progress.index.searchsorted(log.index + 1)])
-logged = {name: np.array([interval(own) for _, own in blocks[name]]) for name in log}
+log["played"] = progress.index[progress.index.searchsorted(log.index + 1)]  # the tenth's end
+logged = log.groupby("played").gain.mean()
+finals = scores_by_split(tests, at=BUDGET)
+tested = finals[list(stages)].sub(finals["random"], axis=0).rename(columns=int)
 curves = {
-    "Gain in an episode\n(points)": logged["gain"],
-    "Critic's loss\n(points²)": logged["loss"],
-    "Snapshot − random\n(points)": progress.to_numpy(),
+    "Gain in an episode\n(points)": (log, "gain"),
+    "Critic's loss\n(points²)": (log, "loss"),
+    "Snapshot − random\n(points)": (tested.melt(var_name="played"), "value"),
 }
-fig, panels = plt.subplots(3, figsize=(6.2, 5.2), sharex=True, layout="constrained")
-for axes, (label, values) in zip(panels, curves.items(), strict=True):
-    axes.plot(progress.index, values[:, 0], "o-", color=COLOUR, ms=4)
-    axes.fill_between(progress.index, *values[:, 1:].T, color=COLOUR, alpha=0.15, lw=0)
+fig, panels = book.subplots(3, height=5.2, sharex=True)
+for axes, (label, (values, column)) in zip(panels, curves.items(), strict=True):
+    mean_curve(axes, values, "played", column, COLOUR, marker="o")
     axes.set_ylabel(label)
-    axes.spines[["top", "right"]].set_visible(False)
-axes.axhline(0, color=fbal.lab.plots.COLOURS["random"], ls="--")
+book.reference_line(axes, y=0)
 axes.set_xlabel("Episodes played")
 book.figure(
     fig,
@@ -154,8 +151,8 @@ book.figure(
 
 # %%
 book.say(f"""
-    An episode gains {logged["gain"][0, 0]:.1f} points in the first tenth of training and
-    {logged["gain"][-1, 0]:.1f} in the last; part of any rise is just less exploration. In the test,
+    An episode gains {logged.iloc[0]:.1f} points in the first tenth of training and
+    {logged.iloc[-1]:.1f} in the last; part of any rise is just less exploration. In the test,
     the first snapshot, at {progress.index[0]:,} episodes, differs from random by
     {quote(*progress.iloc[0])}. The finished policy, at {progress.index[-1]:,}, differs by
     {quote(*progress.iloc[-1])}.
@@ -178,8 +175,7 @@ book.record(progress=progress.final_gain.tolist())
 # %%
 def watch(dataset, strategy, seed, budget, trees):
     data, policy, lines = fbal.load(dataset), fbal.load_policy(strategy), []
-    sizes = data.initial or 10, data.test or len(data.y) // 3
-    split = hold_out(len(data.y), *sizes, np.random.default_rng(seed))
+    split = default_split(data, seed)
 
     def spy(view, n):
         rows, u = policy(view, n), view.model.uncertainty(view.pool)[0]
@@ -206,22 +202,18 @@ asks = Store("pretraining_asks").map(watch, [job | {"strategy": "dqn"} for job i
 LINES = {
     "asked": ("u asked for", COLOUR, "-", 3.5),
     "got": ("u of the row taken", "#332288", "-", 1),
-    "lowest": ("Lowest u in the pool", fbal.lab.plots.COLOURS["uncertainty"], "--", 1.5),
+    "lowest": ("Lowest u in the pool", COLOURS["uncertainty"], "--", 1.5),
     "asked_var": ("var asked for", COLOUR, ":", 1.5),
 }
-size = (6.2, 0.9 + 1.6 * len(datasets))
-fig, panels = plt.subplots(len(datasets), figsize=size, sharex=True, layout="constrained")
+fig, panels = book.subplots(len(datasets), height=0.9 + 1.6 * len(datasets), sharex=True)
 for axes, name in zip(np.atleast_1d(panels), datasets, strict=True):
-    steps = asks[asks.dataset == name].groupby("left")
+    own = asks[asks.dataset == name]
     for column, (label, colour, dashes, width) in LINES.items():
-        mean, low, high = np.transpose([interval(own) for _, own in steps[column]])
-        axes.plot(list(steps.groups), mean, color=colour, ls=dashes, lw=width, label=label)
-        axes.fill_between(list(steps.groups), low, high, color=colour, alpha=0.15, lw=0)
-    axes.set_title(name, fontsize=10)
+        mean_curve(axes, own, "left", column, colour, ls=dashes, lw=width, label=label)
+    axes.set_title(name)
     axes.set(ylabel="u or var", xlim=(BUDGET, 0))
-    axes.spines[["top", "right"]].set_visible(False)
 axes.set_xlabel("Labels left in the budget")
-fig.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=2, frameon=False)
+book.legend(fig, columns=2)
 book.figure(
     fig,
     caption=f"""The shipped policy's requests. A low u is a doubtful row. Bands are 95% intervals
@@ -325,14 +317,7 @@ runs = fbal.compare(datasets, policies, BUDGET, **options)
 # %%
 def points_at(labels):
     """Accuracy after that many labels: a row for each split, and a column for each policy."""
-    scores = runs[runs.acquired == labels].pivot(index=["dataset", "seed"], columns="strategy")
-    return 100 * scores.score.rename(columns=lambda name: name.split("/")[0])
-
-
-def contrast(points, kind, against, comparisons=1):
-    """The paired difference between two kinds of policy, over all sets, and its interval."""
-    gaps = points[[kind]].mean(axis=1) - points[[against]].mean(axis=1)
-    return interval(*(own for _, own in gaps.groupby("dataset")), comparisons=comparisons)
+    return scores_by_split(runs, at=labels).rename(columns=lambda name: name.split("/")[0])
 
 
 final = points_at(BUDGET)
@@ -342,23 +327,17 @@ gains = final.sub(final["random"], axis=0)
 kinds = ["uncertainty", "dqn-released", "dqn", SHORT, *changes]
 shown = {name: gains.loc[[name]] for name in datasets} | {"all sets": gains}
 n_rows = -(-len(shown) // 2)
-fig, panels = plt.subplots(
-    n_rows, 2, figsize=(6.3, 0.4 + 2.3 * n_rows), sharey=True, layout="constrained"
-)
+fig, panels = book.subplots(n_rows, 2, height=0.4 + 2.3 * n_rows, sharey=True)
 for axes, (name, own) in zip(panels.flat, shown.items(), strict=False):
-    for place, kind in enumerate(kinds):
-        dots, colour = own[[kind]].mean(), fbal.lab.plots.COLOURS.get(kind, COLOUR)
-        face = colour if kind in fbal.lab.plots.COLOURS else "white"
-        axes.scatter(dots, np.full(len(dots), place), color=face, ec=colour, zorder=3)
-        axes.hlines(place, *contrast(own, kind, "random")[1:], color="black", lw=1)
-    axes.axvline(0, color=fbal.lab.plots.COLOURS["random"], ls="--")
-    axes.set_title(name, fontsize=10)
-    axes.set_yticks(range(len(kinds)), kinds)
-    axes.set_ylim(len(kinds) - 0.5, -0.5)
-    axes.spines[["top", "right"]].set_visible(False)
+    intervals = {kind: paired_gain(own, kind, "random") for kind in kinds}
+    book.interval_chart(axes, intervals, "black", marker="|")
+    dots = {kind: own[[kind]].mean() for kind in kinds}
+    book.dot_chart(axes, {k: dots[k] if k in COLOURS else [] for k in kinds})
+    book.dot_chart(axes, {k: [] if k in COLOURS else dots[k] for k in kinds}, COLOUR, hollow=True)
+    axes.set_title(name)
 for axes in panels.flat[len(shown) :]:
     axes.remove()
-fig.supxlabel("Final accuracy − random (points)", fontsize=10)
+fig.supxlabel("Final accuracy − random (points)")
 book.figure(
     fig,
     caption=f"""Each dot is one policy, tested with {trees} trees. Open dots were trained for
@@ -373,15 +352,15 @@ book.say(f"""
     **Seeds.** Over all sets, the short policies gain {range_of(each[SHORT])} points on random, and
     {(each[SHORT] < 0).sum()} of the {trainings} end below it. An interval over splits leaves this
     spread out, so it speaks only for the policies tested. The shipped one, a single long training,
-    gains {quote(*contrast(final, "dqn", "random"))}, and plain uncertainty sampling
-    {quote(*contrast(final, "uncertainty", "random"))}.
+    gains {quote(*paired_gain(final, "dqn", "random"))}, and plain uncertainty sampling
+    {quote(*paired_gain(final, "uncertainty", "random"))}.
 
     **Text against code.** `dqn-released` differs from `dqn` by
-    {quote(*contrast(final, "dqn-released", "dqn"))}. That compares one training of each.
+    {quote(*paired_gain(final, "dqn-released", "dqn"))}. That compares one training of each.
     [The full comparison](uci_comparison.ipynb) has both on the paper's six sets.
 
     **Annealing.** A constant rate changes the final accuracy by
-    {quote(*contrast(final, "constant rate", SHORT))}. That rests on
+    {quote(*paired_gain(final, "constant rate", SHORT))}. That rests on
     {plural(ablated, "training")}, so set it beside the seeds' spread: the gain on random
     is {range_of(each["constant rate"])} without annealing, and {range_of(each[SHORT])} with it.
 """)
@@ -417,24 +396,22 @@ book.say(f"""
 # %%
 halfway = points_at(short_budget)
 tilt = (halfway - final) / 2  # how much a policy favours the short budget
-home = contrast(tilt, BRIEF, SHORT, comparisons=2)
+home = paired_gain(tilt, BRIEF, SHORT, comparisons=2)
 pairings = np.subtract.outer(tilt[[BRIEF]].mean().to_numpy(), tilt[[SHORT]].mean().to_numpy())
-seeing = contrast(final, "sees the budget", SHORT, comparisons=2)
+seeing = paired_gain(final, "sees the budget", SHORT, comparisons=2)
 
 # %% tags=["remove-input"]
 trained = {f"Trained for {short_budget}": BRIEF, f"Trained for {BUDGET}": SHORT}
 crossed = {
-    f"After {labels} labels": {k: contrast(own, v, "random")[0] for k, v in trained.items()}
+    f"After {labels} labels": {k: paired_gain(own, v, "random").mean for k, v in trained.items()}
     for labels, own in [(short_budget, halfway), (BUDGET, final)]
 }
 book.table(pd.DataFrame(crossed), "The gain over random in points, over all sets.", digits=1)
-if min(pairings.shape) < 2:
-    outcome = "undecided"
-elif home[1] > 0 and pairings.min() > 0:
-    outcome = "reproduced"
-else:
-    outcome = "not reproduced" if home[2] < 1 and pairings.max() < 1 else "undecided"
-helps = ablated > 1 and seeing[1] > 0 and each["sees the budget"].min() > each[SHORT].max()
+found = book.finding(
+    holds=home.low > 0 and pairings.min() > 0, fails=home.high < 1 and pairings.max() < 1
+)
+outcome = book.roll_up([found]) if min(pairings.shape) > 1 else "undecided"
+helps = book.ablation_direction(seeing, each["sees the budget"], each[SHORT]) == "better"
 reach = range_of(pairings.ravel())
 book.say(f"""
     The home advantage is {quote(*home)}. In single pairings it is {reach}.
@@ -450,11 +427,11 @@ book.verdict(
     outcome,
     paper="The learned rule takes the fixed budget into account.",
     ours=f"""Changing the budget leaves {same:.0%} of picks unchanged. Training for the right
-    budget gains {quote(home[0])}, or {reach} across training seeds.""",
+    budget gains {quote(home.mean)}, or {reach} across training seeds.""",
 )
 book.answer(
     f"""It practises on synthetic data, and Q-learning credits each choice with the accuracy that
-    follows. Practising with the right budget gains {quote(home[0])}, or {reach} across training
+    follows. Practising with the right budget gains {quote(home.mean)}, or {reach} across training
     seeds. The verdict on planning for the budget is **{outcome}**.""",
     seeds,
 )

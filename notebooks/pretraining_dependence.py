@@ -36,18 +36,15 @@ pool_sets = ["synthetic-1", "nursery"]  # each must fill the largest pool
 pools = [1000, 8000]  # caps on the pool; the rule compares the largest two
 
 # %% tags=["hide-input"]
-import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
+import seaborn as sns
 from scipy import stats
 
 import fbal
-from fbal.book import estimate, plural
-from fbal.book.policies import stored_policies
-from fbal.book.store import Store
-from fbal.datasets import entry
-from fbal.lab.plots import colours
-from fbal.lab.statistics import interval
+from fbal.book import Store, estimate, plural, stored_policies
+from fbal.datasets import default_sizes, entry
+from fbal.lab import colours, interval, mean_curve, scores_by_split
 from fbal.methods import resolve
 from fbal.methods.dqn import state
 
@@ -58,7 +55,6 @@ book.check_counts(seeds=seeds, budget=budget, repeats=repeats, real_repeats=real
 A, B, pools = "synthetic-a", "synthetic-b", sorted(set(pools))
 targets = list(dict.fromkeys(["synthetic-2", *real_sources, *new_targets]))
 palette = colours(["dqn", "dqn-b", "random", "margin"])
-plt.rcParams.update({"axes.spines.top": False, "axes.spines.right": False})
 
 
 def forest(name, trees=trees):
@@ -80,7 +76,7 @@ def listed(names):
 if len(pools) < 2 or pools[0] < budget:
     raise ValueError(f"pools needs two or more sizes, none below the budget of {budget}.")
 for about in map(entry, pool_sets):
-    if about.rows - (about.test or 1000) - (about.initial or 10) < pools[-1]:
+    if about.rows - sum(default_sizes(about)) < pools[-1]:
         raise ValueError(f"{about.name} cannot fill a pool of {pools[-1]}. Lower pools.")
 fresh = [name for name in targets if not any(same(name, s) for s in [A, B, *real_sources])]
 if not fresh:
@@ -116,7 +112,7 @@ portraits = Store("pretraining_dependence_states").map(mean_state, jobs).set_axi
 portraits[["nodes", "right", "left"]] /= 100
 
 # %%
-fig, ax = plt.subplots(figsize=(6.2, 3.8), layout="constrained")
+fig, ax = book.subplots(height=3.8)
 points = 100 * portraits.drop("synthetic-2")[["oob", "share 1"]]
 for name, (x, y) in points.iterrows():
     ax.plot(x, y, "o", color="#333333", mfc="#333333" if name in [A, B, *real_sources] else "white")
@@ -190,8 +186,7 @@ book.figure(
 # that part.
 
 # %%
-scores = 100 * runs.query("acquired > 0").groupby(["dataset", "seed", "strategy"]).score.mean()
-scores = scores.unstack()
+scores = scores_by_split(runs)
 
 
 def by_target(differences):
@@ -284,19 +279,15 @@ by_policy = short.groupby(["source", "target", "policy"])[["gain", "certainty"]]
 short_lead = by_target(by_policy.gain[A] - by_policy.gain[B])
 
 # %%
-fig, axes = plt.subplots(1, 2, figsize=(6.4, 3.4), layout="constrained", sharey=True)
-for place, name in enumerate(paper_sets):
-    for ax, column in zip(axes, ["gain", "certainty"], strict=True):
-        for source, shade, shift, mark in [(A, "dqn", -0.18, "o"), (B, "dqn-b", 0.18, "s")]:
-            values = by_policy[column][source, name]
-            style = {"color": palette[shade], "alpha": 0.75, "label": f"trained on {source}"}
-            ax.plot(values, [place + shift] * len(values), mark, ms=5, **style)
-for ax, chance in zip(axes, [0, 50], strict=True):
-    ax.axvline(chance, color=palette["random"], ls="--", lw=1)
-axes[0].set_yticks(range(len(paper_sets)), paper_sets)
-axes[0].set(xlabel="Gain over random (points)", ylim=(len(paper_sets) - 0.5, -0.5))
+fig, axes = book.subplots(1, 2, height=3.4, sharey=True)
+for ax, (column, chance) in zip(axes, {"gain": 0, "certainty": 50}.items(), strict=True):
+    for source, shade, shift, mark in [(A, "dqn", -0.18, "o"), (B, "dqn-b", 0.18, "s")]:
+        dots = {name: by_policy[column][source, name] for name in paper_sets}
+        style = {"marker": mark, "hollow": True, "shift": shift, "label": f"trained on {source}"}
+        book.dot_chart(ax, dots, palette[shade], reference=chance, **style)
+axes[0].set(xlabel="Gain over random (points)")
 axes[1].set(xlabel="Certainty of the picks (%)", xlim=(-4, 104))
-fig.legend(handles=axes[0].lines[:2], loc="outside upper center", ncols=2, frameon=False)
+book.legend(fig)
 book.figure(
     fig,
     caption=f"""Each point is one short policy ({episodes} episodes, {trees} trees), averaged over
@@ -313,18 +304,12 @@ book.figure(
 # classes, $u$ can be as low as 0.04, and the same 0.5 can name one of the surest rows in the pool.
 # The state does not hold the number of classes.
 
-
 # %%
-def judge(mean, low, high):
-    if low > 0 or high < 0:
-        return "A better" if low > 0 else "B better"
-    return "comparable" if low > -1 and high < 1 else "open"
-
-
 leads = pd.DataFrame({"shipped": long_lead, "short": short_lead})
-findings = leads.map(lambda found: judge(*found))
-supports = (findings == "A better").all(axis=1)
-against = findings.isin(["B better", "comparable"]).all(axis=1)
+sides = leads.map(book.direction, margin=1)
+for_t2 = sides.replace({"better": "holds", "worse": "fails", "comparable": "fails"})
+t2 = book.roll_up(for_t2.apply(book.agreed, axis=1))
+findings = sides.replace({"better": "A better", "worse": "B better"})
 
 # %% tags=["remove-input"]
 book.table(
@@ -343,10 +328,6 @@ book.say(f"""
     {quote((scores["dqn"] - scores["random"]).mean())} and
     {quote((scores["dqn-b"] - scores["random"]).mean())} points.
 """)
-if supports.any():
-    t2 = "reproduced" if supports.all() else "partly"
-else:
-    t2 = "not reproduced" if against.any() else "undecided"
 won, lost = (findings == "A better").sum(), (findings == "B better").sum()
 mean_lead = leads.map(lambda found: found[0])
 book.verdict(
@@ -383,19 +364,17 @@ cells["seen"] = [
 # %%
 grid = cells.pivot(index="target", columns="source").reindex(targets)
 gains, seen = (grid[column][[*sources, "margin"]] for column in ("gain", "seen"))
-fig, ax = plt.subplots(figsize=(6.2, 1.4 + 0.33 * len(targets)), layout="constrained")
+fig, ax = book.subplots(height=1.4 + 0.33 * len(targets))
 reach = max(gains.abs().max().max(), 1)
-image = ax.imshow(gains, cmap="RdBu", vmin=-reach, vmax=reach, aspect="auto")
-for (row, column), gain in np.ndenumerate(gains):
-    text = f"[{estimate(gain)}]" if seen.iloc[row, column] else estimate(gain)
-    ink = "white" if abs(gain) > 0.6 * reach else "black"
-    ax.text(column, row, text, ha="center", va="center", color=ink)
-ax.axvline(len(sources) - 0.5, color="white", lw=5)
-ax.set_xticks(range(gains.shape[1]), gains.columns, rotation=30, ha="right")
-ax.set_yticks(range(len(targets)), targets)
+texts = gains.map(estimate).mask(seen.astype(bool), lambda plain: "[" + plain + "]")
+scale = {"cmap": "RdBu", "vmin": -reach, "vmax": reach}
+sns.heatmap(
+    gains, annot=texts, fmt="", cbar_kws={"label": "Gain over random (points)"}, ax=ax, **scale
+)
+ax.axvline(len(sources), color="white", lw=5)
+ax.set_xticklabels(gains.columns, rotation=30, ha="right")
+ax.tick_params(axis="y", rotation=0)
 ax.set(xlabel="Source", ylabel="Target")
-ax.spines[:].set_visible(False)
-fig.colorbar(image, label="Gain over random (points)")
 book.figure(
     fig,
     caption=f"""Mean gain over {plural(seeds, "seed")}, with short policies ({episodes} episodes,
@@ -502,20 +481,19 @@ by_pool = capped.groupby(["source", "pool", "policy"]).gain.mean()
 effects["pool"] = interval(by_pool[A, pools[-1]] - by_pool[A, pools[-2]], comparisons=3)
 
 # %%
-fig, (left, right) = plt.subplots(1, 2, figsize=(6.4, 3.1), layout="constrained")
+fig, (left, right) = book.subplots(1, 2, height=3.1)
 x, y, _ = net(pairs, "state")
 left.plot(x, y, "o", ms=4, color="#333333", alpha=0.7)
 left.plot(np.sort(x), effects["state"][0] * np.sort(x), color="#333333", lw=1)
 left.set(xlabel="Similarity of states, net", ylabel="Gain, net (points)")
 for source, shade, label in [(A, "dqn", "A's policies"), ("margin", "margin", "margin")]:
-    mean, low, high = np.transpose([interval(by_pool[source, pool]) for pool in pools])
-    right.plot(pools, mean, "o-", ms=4, color=palette[shade], label=label)
-    right.fill_between(pools, low, high, color=palette[shade], alpha=0.13, lw=0)
-right.axhline(0, color=palette["random"], ls="--", lw=1)
+    own = by_pool[source].reset_index()
+    mean_curve(right, own, "pool", "gain", palette[shade], marker="o", label=label)
+book.reference_line(right, y=0)
 right.set(xscale="log", xlabel="Rows in the pool", ylabel="Gain over random (points)")
 right.set_xticks(pools, [f"{pool:,}" for pool in pools])
 right.minorticks_off()
-right.legend(frameon=False, loc="lower left", bbox_to_anchor=(0, 1), ncols=2, columnspacing=1)
+right.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=2, columnspacing=1)
 book.figure(
     fig,
     caption=f"""Left: each point is a source and a target, net of their own levels; the line has
@@ -526,10 +504,8 @@ book.figure(
 )
 
 # %% tags=["remove-input"]
-status = {
-    name: "shown" if low > 0 else "ruled out" if high < 1 else "open"
-    for name, (_, low, high) in effects.items()
-}
+found = {name: book.judge(own, "better") for name, own in effects.items()}
+status = pd.Series(found).replace({"holds": "shown", "fails": "ruled out"})
 titles = {
     "state": "Least to most similar states",
     "spectrum": "Least to most similar eigenvalue shares",
@@ -550,11 +526,8 @@ book.say(f"""
     {quote(pool_means.margin.iloc[0])} to {quote(pool_means.margin.iloc[-1])}. A change that both
     show belongs to choosing from a pool, and is no special need of the DQN.
 """)
-shown = ["shown" in (status["state"], status["spectrum"]), status["pool"] == "shown"]
-if any(shown):
-    t5 = "reproduced" if all(shown) else "partly"
-else:
-    t5 = "not reproduced" if set(status.values()) == {"ruled out"} else "undecided"
+similarity = book.any_of([found["state"], found["spectrum"]])
+t5 = book.roll_up([similarity, found["pool"]], all_must_fail=True)
 book.verdict(
     "T5",
     t5,

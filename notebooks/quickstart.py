@@ -12,7 +12,6 @@ budget = 100  # labels to buy
 seeds = 20  # random splits; every strategy gets the same ones
 
 # %%
-import matplotlib.pyplot as plt
 import numpy as np
 from sklearn.datasets import load_breast_cancer, make_moons
 
@@ -40,7 +39,7 @@ moons = fbal.Dataset(points, classes, name="moons")
 demo = fbal.compare([moons], ["random", "margin"], budget=30, initial=0, seeds=1, n_jobs=1)
 
 grid = np.stack(np.meshgrid(np.linspace(-1.5, 2.5, 160), np.linspace(-1, 1.5, 100)), axis=-1)
-fig, panels = plt.subplots(1, 2, figsize=(6.4, 2.6), sharey=True, layout="constrained")
+fig, panels = book.subplots(1, 2, height=2.6, sharey=True)
 right = {}
 for axes, (name, run) in zip(panels, demo.groupby("strategy", sort=False), strict=True):
     bought = np.concatenate(run.rows.tolist())
@@ -107,9 +106,10 @@ def reading(summary):
     base, sentences = book.literal(summary.strategy[0]), []
     for row in summary.iloc[1:].itertuples():
         name, size = book.literal(row.strategy), f"{100 * abs(row.gain):.1f} points"
-        if row.low > 0 or row.high < 0:
-            side = "ahead of" if row.gain > 0 else "behind"
-            sentences.append(f"**{name}** is {size} {side} {base}.")
+        side = book.direction((row.gain, row.low, row.high))
+        if side != "open":
+            place = "ahead of" if side == "better" else "behind"
+            sentences.append(f"**{name}** is {size} {place} {base}.")
         else:
             sentences.append(f"These runs cannot tell **{name}** from {base}.")
     return " ".join(sentences)

@@ -18,7 +18,6 @@ trainings = 5  # short, independent policies, beside the shipped one
 episodes = 300  # in each short pre-training
 
 # %% tags=["hide-input"]
-import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from sklearn.ensemble import HistGradientBoostingClassifier
@@ -28,12 +27,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import fbal
-from fbal.book import estimate, plural, range_of
-from fbal.book.store import Store
-from fbal.datasets import entry
-from fbal.datasets.splits import hold_out
-from fbal.lab.plots import colours
-from fbal.lab.statistics import interval, paired
+from fbal.book import Store, estimate, plural, range_of
+from fbal.datasets import default_split, entry
+from fbal.lab import COLOURS, crossed_gain, interval, paired_gain, scores_by_split
 from fbal.learners import Model
 from fbal.loop import play
 from fbal.methods.dqn import Settings, actions, distance, ideal_action, state
@@ -114,7 +110,7 @@ policy = fbal.load_policy("dqn")
 
 def first_view(name, learner):
     data = fbal.load(name)
-    split = hold_out(len(data.y), 30, 100, np.random.default_rng(0))
+    split = default_split(data, initial=30, test=100)
     split = split._replace(pool=split.pool[:pool])
     return next(play(data, split, policy, 1, learner=learner)).view
 
@@ -165,8 +161,8 @@ states = {name: state(view.model)[: len(parts)] for name, view in examples.items
 book.table(pd.DataFrame(states, parts), "The first five numbers of the state in the two examples.")
 
 # %%
-fig, panels = plt.subplots(1, 2, figsize=(6.4, 3.2), layout="constrained", sharey=True)
-orange, curve = colours(["dqn"])["dqn"], np.linspace(0.5, 1, 100)
+fig, panels = book.subplots(1, 2, height=3.2, sharey=True)
+orange, curve = COLOURS["dqn"], np.linspace(0.5, 1, 100)
 for axes, (name, view) in zip(panels, examples.items(), strict=True):
     points = actions(view.model, view.pool)
     ideal = ideal_action(policy.weights, Settings.from_saved(policy.settings), view)
@@ -176,9 +172,8 @@ for axes, (name, view) in zip(panels, examples.items(), strict=True):
     axes.scatter(*ideal, s=110, marker="*", color=orange, label="ideal action", zorder=3)
     axes.scatter(*chosen, s=80, facecolor="none", edgecolor="black", label="row chosen", zorder=4)
     axes.set(title=name, xlabel="u")
-    axes.spines[["top", "right"]].set_visible(False)
 panels[0].set_ylabel("var")
-fig.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=4, frameon=False)
+book.legend(fig)
 book.figure(
     fig,
     caption="The pool as the policy sees it after 30 labels, and the row that it chooses.",
@@ -214,6 +209,10 @@ book.say(f"""
 # ## Regression
 #
 # The call is the same as for classes. `compare` sees a measured label and scores by R².
+#
+# The average hangs on which sets are in it, and its interval does not cover that. A sixth set,
+# `compactiv`, is [left out for its licence](../book/data.md). The policy gained most there, and
+# with that set the average could not be told from zero.
 
 # %%
 options = {"budget": budget, "pool": pool}
@@ -245,10 +244,12 @@ comparisons = len(regression_sets) + len(learners) + 3  # the two averages, and 
 
 def gains(runs, strategy, averaged):
     """The mean gain over random and its interval, in points: for each case, and on average."""
-    pairs = paired(runs, "random").query("acquired > 0 and strategy == @strategy")
-    by_seed = 100 * pairs.pivot_table("gain", "seed", "dataset", sort=False)
-    by_seed["average"] = by_seed[averaged].mean(axis=1)
-    rows = {case: interval(gain, comparisons=comparisons) for case, gain in by_seed.items()}
+    scores = scores_by_split(runs)
+    rows = {
+        case: paired_gain(scores.loc[[case]], strategy, "random", comparisons)
+        for case in runs.dataset.unique()
+    }
+    rows["average"] = crossed_gain(scores.loc[averaged], [strategy], "random", comparisons)
     return pd.DataFrame(rows, ["gain", "low", "high"]).T
 
 
@@ -277,11 +278,11 @@ def reading(found, rule):
     sentences = []
     for strategy in ("dqn", rule):
         cases, average = found[strategy].drop("average"), found[strategy].loc["average"]
-        sides = {"better than random": cases.low > 0, "worse": cases.high < 0}
+        sides = cases.apply(book.direction, axis=1)
         shown = [
-            f"{side} for {', '.join(cases.index[which])}"
-            for side, which in sides.items()
-            if which.any()
+            f"{words} for {', '.join(sides.index[sides == side])}"
+            for side, words in {"better": "better than random", "worse": "worse"}.items()
+            if (sides == side).any()
         ]
         detail = ", and ".join(shown) or "not shown to differ from random in any one case"
         sentences.append(f"`{strategy}` averages {estimate(*average)} points. It is {detail}.")
@@ -343,11 +344,10 @@ on_learners = show(
     "intervals; and the share of dqn's rows that margin bought too.",
 )
 book.say(reading(on_learners, "margin"))
-lead = paired(plugged[plugged.dataset != "forest"], "margin")
-lead = 100 * lead.query("strategy == 'dqn' and acquired > 0").groupby("seed").gain.mean()
+lead = crossed_gain(scores_by_split(plugged).loc[list(learners)], ["dqn"], "margin")
 book.say(f"""
     Set against margin directly, the policy's gain over the three learners is
-    {estimate(*interval(lead))} points, with an uncorrected interval. This is one data set. It shows
+    {estimate(*lead)} points, with an uncorrected interval. This is one data set. It shows
     what can happen with these learners, not what will happen on every table.
 """)
 
@@ -399,18 +399,18 @@ averages = {
     "on regression": on_regression["dqn"].loc["average"],
     "with other learners": on_learners["dqn"].loc["average"],
 }
-helps = {where: gain.low > 0 and short_averages[where][1] > 0 for where, gain in averages.items()}
-hurts = {where: gain.high < 0 and short_averages[where][2] < 0 for where, gain in averages.items()}
+helps = {
+    where: book.agreed(book.judge(own, "better", margin=0) for own in (gain, short_averages[where]))
+    for where, gain in averages.items()
+}
 if finished < planned:
     outcome = "not reproduced"
 elif seeds == 1:
     outcome = "undecided"
 else:
-    outcome = "reproduced" if all(helps.values()) else "partly"
-effects = [
-    f"it {'helps' if helps[k] else 'hurts' if hurts[k] else 'is not shown to help'} {k}"
-    for k in averages
-]
+    outcome = book.roll_up(["holds", *helps.values()])  # the first part: it runs
+verbs = {"holds": "helps", "fails": "hurts", "open": "is not shown to help"}
+effects = [f"it {verbs[found]} {where}" for where, found in helps.items()]
 book.say(f"""
     **Does it run?** {finished} of {planned} runs spent their budget. **Does it help?** Against
     random, {effects[0]}, and {effects[1]}.

@@ -28,22 +28,18 @@ per_group = 2  # independent policies without each single group of features
 small_m = 2  # eigenvalue shares, to set against the paper's 6
 
 # %% tags=["hide-input"]
-import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from sklearn.ensemble import HistGradientBoostingRegressor, RandomForestClassifier
 from sklearn.metrics import r2_score
 
 import fbal
-from fbal.book import estimate, range_of
-from fbal.book.policies import stored_policies
-from fbal.book.store import Store
-from fbal.datasets.splits import hold_out
-from fbal.lab.statistics import interval
-from fbal.learners import bind
-from fbal.learners.metrics import accuracy
+from fbal.book import Store, estimate, range_of, stored_policies
+from fbal.datasets import default_sizes, hold_out
+from fbal.lab import COLOURS, colours, mean_curve, paired_gain, scores_by_split
+from fbal.learners import accuracy, bind
 from fbal.loop import play
-from fbal.methods import baselines
+from fbal.methods import resolve
 from fbal.methods.dqn import actions, spanning_options, spectrum, state
 
 book.check_parameters()
@@ -87,16 +83,15 @@ def draw(axes, tree, node=0, x=0.0, depth=0, side="left leaf"):
     return kinds
 
 
-fig, panels = plt.subplots(1, 3, figsize=(6.2, 2.2), sharex=True, sharey=True, layout="constrained")
+fig, panels = book.subplots(1, 3, height=2.2, sharex=True, sharey=True)
 counts = []
 for number, (axes, tree) in enumerate(zip(panels, forest.estimators_, strict=True), 1):
     kinds = draw(axes, tree.tree_)
     counts.append([len(kinds), kinds.count("right leaf"), kinds.count("left leaf")])
-    axes.set_title(f"Tree {number}", fontsize=10)
+    axes.set_title(f"Tree {number}")
     axes.margins(0.15)
     axes.axis("off")
-marks = {mark.get_label(): mark for mark in panels[0].collections}
-fig.legend(marks.values(), marks, loc="outside lower center", ncols=3, frameon=False)
+book.legend(fig)
 book.figure(
     fig,
     caption="The three trees. A row goes right at a split if its value is above the threshold.",
@@ -166,10 +161,10 @@ book.table(pd.DataFrame([by_hand, state(small)], ["By hand", "fbal"], symbols))
 # %%
 def probe(dataset, seed, budget, trees):
     data, rng, lines = fbal.load(dataset), np.random.default_rng(seed), []
-    split = hold_out(len(data.y), data.initial or 10, data.test or len(data.y) // 3, rng)
+    split = hold_out(len(data.y), *default_sizes(data), rng)
     hidden, truth = data.target[np.r_[split.initial, split.pool]], data.target[split.test]
     learner = fbal.Forest(trees, data.depth)
-    steps = play(data, split, baselines.random, budget, batch=10, learner=learner, seed=seed)
+    steps = play(data, split, resolve("random"), budget, batch=10, learner=learner, seed=seed)
     for step in steps:
         model, pool = step.view.model, step.view.pool
         s, points = state(model), actions(model, pool)
@@ -201,20 +196,15 @@ shown = {
     "s4": r"First share $\xi_1$",
     "s5": r"Second share $\xi_2$",
 }
-fig, panels = plt.subplots(3, 2, figsize=(6.2, 5.6), sharex=True, layout="constrained")
+fig, panels = book.subplots(3, 2, height=5.6, sharex=True)
 for axes, (column, label) in zip(panels.flat, shown.items(), strict=True):
-    for place, (name, colour) in enumerate(fbal.lab.plots.colours(datasets).items()):
-        values = stops[stops.dataset == name].groupby("acquired")[column]
-        mean, low, high = np.transpose([interval(own) for _, own in values])
-        axes.plot(
-            list(values.groups), mean, color=colour, ls=["-", "--", ":"][place % 3], label=name
-        )
-        axes.fill_between(list(values.groups), low, high, color=colour, alpha=0.2, lw=0)
+    for place, (name, colour) in enumerate(colours(datasets).items()):
+        own, dashes = stops[stops.dataset == name], ["-", "--", ":"][place % 3]
+        mean_curve(axes, own, "acquired", column, colour, linestyle=dashes, label=name)
     axes.set_ylabel(label)
-    axes.spines[["top", "right"]].set_visible(False)
 for axes in panels[-1]:
     axes.set_xlabel("Labels bought")
-fig.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=3, frameon=False)
+book.legend(fig)
 book.figure(
     fig,
     caption="Six of the ten features as random labels arrive. Bands are 95% intervals over splits.",
@@ -306,13 +296,9 @@ book.table(
     "Predicting the gain of one label on new splits. Which: the correlation within a stop.",
     digits=3,
 )
-
-
-def over_sets(values):
-    return interval(*(own for _, own in values.groupby("dataset")), comparisons=7)
-
-
-action_skill, state_skill = over_sets(which.Action), over_sets(which.Both - which.Action)
+COMPARISONS = 7  # two predictors and five ablations
+action_skill = paired_gain(which.assign(Chance=0.0), "Action", "Chance", COMPARISONS)
+state_skill = paired_gain(which, "Both", "Action", COMPARISONS)
 book.say(f"""
     With all twelve features, the predictor explains at most
     {max(0, *(how_much[name, "Both"] for name in datasets)):.0%} of the variance of the gain. It
@@ -320,9 +306,9 @@ book.say(f"""
 
     The state alone cannot say which row is best, as it is the same for all of them. The action
     features reach a correlation of {estimate(*action_skill, 3)}, which is
-    {"better" if action_skill[1] > 0 else "not shown to be better"} than chance. Adding the state
+    {"better" if action_skill.low > 0 else "not shown to be better"} than chance. Adding the state
     changes that by {estimate(*state_skill, 3)}, so it
-    {"adds" if state_skill[1] > 0 else "is not shown to add"} information on which row to label.
+    {"adds" if state_skill.low > 0 else "is not shown to add"} information on which row to label.
 """)
 book.record(action_skill=action_skill, state_skill=state_skill, state_alone=which.State.abs().max())
 
@@ -359,36 +345,25 @@ runs = fbal.compare(datasets, policies, budget, seeds=seeds, learner=learner, st
 # averaged within each split.
 
 # %%
-ends = runs.query("acquired == @budget").pivot(index=["dataset", "seed"], columns="strategy")
-points = 100 * ends.score.rename(columns=lambda name: name.split("/")[0])
+points = scores_by_split(runs, at=budget).rename(columns=lambda name: name.split("/")[0])
+effects = {name: paired_gain(points, name, "full", COMPARISONS) for name in changes}
 gaps = points.sub(points[["full"]].mean(axis=1), axis=0)
-effects = {name: over_sets(gaps[[name]].mean(axis=1)) for name in changes}
 each = {name: gaps[[name]].mean().to_numpy() for name in ["full", *changes]}
 
 
 def judge(name):
-    _, low, high = effects[name]
     if min(len(each[name]), trainings) < 2:
         return "too few policies to judge"
-    if high < 0 and each[name].max() < each["full"].min():
-        return "worse"
-    if low > 0 and each[name].min() > each["full"].max():
-        return "better"
-    return "comparable" if np.all(np.abs([low, high, *each[name]]) < 1) else "undecided"
+    found = book.ablation_direction(effects[name], each[name], each["full"])
+    return "undecided" if found == "open" else found
 
 
 # %%
-fig, axes = plt.subplots(figsize=(6.2, 3.1), layout="constrained")
-for place, (name, own) in enumerate(each.items()):
-    axes.scatter(own, np.full(len(own), place), color=fbal.lab.plots.COLOURS["dqn"], zorder=3)
-    if name in effects:
-        axes.hlines(place, *effects[name][1:], color="black")
-        axes.plot(effects[name][0], place, "k|", ms=12)
+fig, axes = book.subplots(height=3.1)
+book.interval_chart(axes, pd.DataFrame(effects).T.reindex(each), "black", marker="|")
+book.dot_chart(axes, each, COLOURS["dqn"])
 axes.axvspan(-1, 1, color="#EEEEEE", zorder=0)
-axes.axvline(0, color="#777777", lw=0.8, zorder=1)
-axes.set_yticks(range(len(each)), each)
-axes.set(xlabel="Final accuracy − full state (points)", ylim=(len(each) - 0.5, -0.5))
-axes.spines[["top", "right"]].set_visible(False)
+axes.set_xlabel("Final accuracy − full state (points)")
 book.figure(
     fig,
     caption=f"""Each dot is one policy, trained for {episodes} episodes with {trees} trees and
@@ -419,17 +394,15 @@ book.record(effects=effects, each=each, judged={name: judge(name) for name in ch
 
 # %% tags=["remove-input"]
 blind, fewer = judge("no state"), judge(f"m = {small_m}")
-tests = {
-    "action": (action_skill[1] > 0, action_skill[2] < 0),
-    "state": (state_skill[1] > 0 or blind == "worse", blind in ("comparable", "better")),
-    "m": (fewer == "comparable", fewer in ("worse", "better")),
+findings = {
+    "action": book.judge(action_skill, "better", margin=0),
+    "state": book.finding(
+        holds=state_skill.low > 0 or blind == "worse", fails=blind in ("comparable", "better")
+    ),
+    "m": book.finding(holds=fewer == "comparable", fails=fewer in ("worse", "better")),
 }
-parts = {k: "holds" if yes else "fails" if no else "is undecided" for k, (yes, no) in tests.items()}
-found = set(parts.values())
-if "holds" in found:
-    outcome = "reproduced" if len(found) == 1 else "partly"
-else:
-    outcome = "not reproduced" if "fails" in found else "undecided"
+outcome = book.roll_up(findings.values())
+parts = {part: "is undecided" if found == "open" else found for part, found in findings.items()}
 book.say(f"""
     The part on the action {parts["action"]}, the part on the state {parts["state"]}, and the part
     on $m$ {parts["m"]}. These are short trainings: a longer one might draw more from the state.

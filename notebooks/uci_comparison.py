@@ -33,18 +33,14 @@ library_budget = 100  # labels for that check, at most
 # %% tags=["hide-input"]
 from itertools import product
 
-import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from sklearn.ensemble import RandomForestClassifier
 
 import fbal
-from fbal.book import estimate, plural, range_of
-from fbal.book.store import Store
-from fbal.datasets.splits import hold_out
-from fbal.lab.compare import run
-from fbal.lab.plots import colours
-from fbal.lab.statistics import OVERALL, crossed_interval
+from fbal.book import Store, estimate, plural, range_of
+from fbal.datasets import default_sizes, default_split
+from fbal.lab import COLOURS, OVERALL, crossed_gain, run, scores_by_split
 from fbal.loop import play
 from fbal.methods import dqn, resolve
 from fbal.methods.baselines import margins
@@ -112,19 +108,12 @@ summary = 100 * summary.set_index(["dataset", "strategy"]).drop(columns="runs")
 overall = summary.loc[everything].drop("random").sort_values("gain")
 
 # %%
-fig, axes = plt.subplots(figsize=(4.4, 3), layout="constrained")
-for place, (name, colour) in enumerate(colours(overall.index).items()):
-    row = overall.loc[name]
-    axes.plot([row.low, row.high], [place, place], color=colour, lw=2.5)
-    axes.plot(row.gain, place, "o", color=colour)
-    number = estimate(row.gain)
-    axes.text(1.02, place, number, transform=axes.get_yaxis_transform(), va="center", size=11)
-axes.axvline(0, color="#777777", ls="--", lw=1)
-axes.set_yticks(range(len(overall)), overall.index, size=11)
-axes.set_xlabel("Accuracy gain over random (points)", size=11)
-axes.tick_params(left=False)
-axes.margins(y=0.1)
-axes.spines[["top", "right", "left"]].set_visible(False)
+fig, axes = book.subplots()
+ranked = overall[::-1]
+book.interval_chart(axes, ranked[["gain", "low", "high"]])
+for place, gain in enumerate(ranked.gain):
+    axes.text(1.02, place, estimate(gain), transform=axes.get_yaxis_transform(), va="center")
+axes.set_xlabel("Accuracy gain over random (points)")
 book.figure(
     fig,
     caption=f"""Gain over random sampling, averaged over {plural(budget, "label")} and
@@ -140,7 +129,7 @@ book.table(by_set.rename_axis(index=None, columns=None), "The gain on each set, 
 
 
 def standing(row, rival):
-    if not (row.low > 0 or row.high < 0):
+    if book.direction(row[["gain", "low", "high"]]) == "open":
         return f"cannot be told from {rival} ({estimate(row.gain)} points)"
     return f"is {abs(row.gain):.1f} points {'ahead of' if row.gain > 0 else 'behind'} {rival}"
 
@@ -172,26 +161,22 @@ short = book.short_policies("short", trainings, episodes, short_trees)
 short_runs = fbal.compare(datasets, short, **options)
 
 # %% tags=["hide-input"]
-every = pd.concat([runs, short_runs]).query("acquired > 0")
-by_run = every.groupby(["dataset", "seed", "strategy"]).score
-points = {"curve": 100 * by_run.mean().unstack(), "last label": 100 * by_run.last().unstack()}
+every = pd.concat([runs, short_runs])
+points = {"curve": scores_by_split(every), "last label": scores_by_split(every, at=budget)}
 gains = points["curve"].sub(points["curve"]["random"], axis=0)
 each = gains.groupby("dataset").mean().loc[datasets]
 each.loc[everything] = gains.mean()
-palette, places = colours(["dqn", "margin"]), np.arange(len(each))
-fig, axes = plt.subplots(figsize=(6.2, 1.2 + 0.33 * len(each)), layout="constrained")
-marks = {
-    "dqn, shipped": axes.plot(each["dqn"], places, "D", color=palette["dqn"]),
-    "dqn, short": axes.plot(each[list(short)], places - 0.2, "o", mfc="none", c=palette["dqn"]),
-    "margin": axes.plot(each["margin"], places + 0.2, "X", color=palette["margin"], ms=7),
-}
-axes.axvline(0, color="#777777", ls="--", lw=1)
-axes.hlines(places[1:] - 0.5, 0, 1, "#DDDDDD", lw=0.6, transform=axes.get_yaxis_transform())
-axes.set_yticks(places, each.index)
-axes.set(xlabel="Accuracy gain over random (points)", ylim=(len(each) - 0.5, -0.5))
-axes.spines[["top", "right"]].set_visible(False)
-handles = [lines[0] for lines in marks.values()]
-fig.legend(handles, marks, loc="outside upper center", ncols=3, frameon=False)
+fig, axes = book.subplots(height=1.2 + 0.33 * len(each))
+book.dot_chart(axes, each["dqn"], COLOURS["dqn"], marker="D", label="dqn, shipped")
+book.dot_chart(
+    axes, each[list(short)].T, COLOURS["dqn"], hollow=True, shift=-0.2, label="dqn, short"
+)
+book.dot_chart(axes, each["margin"], COLOURS["margin"], marker="X", shift=0.2, label="margin")
+axes.set_yticks(np.arange(1, len(each)) - 0.5, minor=True)
+axes.tick_params(axis="y", which="minor", left=False)
+axes.grid(axis="y", which="minor")
+axes.set_xlabel("Accuracy gain over random (points)")
+book.legend(fig)
 book.figure(
     fig,
     caption=f"""Each mark is a mean over the curve and the splits. An open circle is one policy,
@@ -202,7 +187,7 @@ book.figure(
 
 # %% tags=["remove-input"]
 short_gains = each.loc[everything, list(short)]
-short_gain = crossed_interval(gains[list(short)].groupby("seed").mean())
+short_gain = crossed_gain(points["curve"], short, "random")
 book.say(f"""
     Over all sets, the short policies gain {range_of(short_gains)} points on random, and the shipped
     one {estimate(overall.gain["dqn"])}. Their mean is {estimate(*short_gain)}, with a 95% interval
@@ -279,25 +264,9 @@ claims = {
 }
 
 
-def judge(said, low, high):
-    holds, fails = {
-        "better": (low > 0, high < 1),
-        "worse": (high < 0, low > -1),
-        "comparable": (low > -1 and high < 1, low > 1 or high < -1),
-    }[said]
-    return "holds" if holds else "fails" if fails else "open"
-
-
-def agreed(results):
-    return results.iloc[0] if results.nunique() == 1 else "open"
-
-
 def outcome(claim, lines):
-    results = lines.groupby(["dataset", "against"]).result.agg(agreed)
-    sets = [set(results.get(name, [])) for name in claims[claim]]
-    if held := sets.count({"holds"}):
-        return "reproduced" if held == len(sets) else "partly"
-    return "not reproduced" if any("fails" in found for found in sets) else "undecided"
+    results = lines.groupby(["dataset", "against"]).result.agg(book.agreed)
+    return book.roll_up(book.all_of(results.get(name, [])) for name in claims[claim])
 
 
 # %% tags=["hide-input"]
@@ -308,10 +277,9 @@ def contrasts(claim):
     """Each kind of policy against each baseline, over the curve and at the last label."""
     lines, sets = [], [name for name in claims[claim] if name in datasets]
     for kind, measure, name, rival in product(kinds, points, sets, baselines):
-        own = points[measure].loc[name]
-        gaps = own[kinds[kind]].sub(own[rival], axis=0)
-        found = crossed_interval(gaps, comparisons=len(baselines) * len(claims[claim]))
-        lines.append([kind, measure, name, rival, *found, judge(claims[claim][name], *found[1:])])
+        comparisons = len(baselines) * len(claims[claim])
+        gain = crossed_gain(points[measure].loc[[name]], kinds[kind], rival, comparisons)
+        lines.append([kind, measure, name, rival, *gain, book.judge(gain, claims[claim][name])])
     columns = ["policy", "measure", "dataset", "against", "gain", "low", "high", "result"]
     return pd.DataFrame(lines, columns=columns)
 
@@ -338,7 +306,7 @@ for claim, results in tested.items():
             shown.loc[baselines].rename_axis(index=None, columns=None),
             f"{claim} on {title}: the policy less each baseline, in points.",
         )
-        both = own.groupby("against", sort=False).result.agg(agreed)
+        both = own.groupby("against", sort=False).result.agg(book.agreed)
         parts = [
             f"{verbs[k]} against {', '.join(rivals.index)}" for k, rivals in both.groupby(both)
         ]
@@ -416,9 +384,7 @@ def trace(dataset, strategy, seed, budget, learner):
         notes.append([dataset, asked, u[picked], closer, *np.quantile(u, [0, 0.25, 0.75, 1])])
         return rows
 
-    initial = 100 if dataset == "synthetic-a" else data.initial or 10
-    test = data.test or min(1000, len(data.y) // 3)
-    split = hold_out(len(data.y), initial, test, np.random.default_rng(seed))
+    split = default_split(data, seed, initial=100 if dataset == "synthetic-a" else None)
     list(play(data, split, watched, budget, learner=learner, seed=seed))
     columns = ["dataset", "asked", "picked", "closer", "least", "q1", "q3", "most"]
     return pd.DataFrame(notes, columns=columns)
@@ -437,15 +403,9 @@ picks["early"] = steps[steps.index % budget < 10].groupby("dataset").closer.medi
 # %%
 picks["classes"] = fbal.catalog().classes
 picks = picks.sort_values("closer")
-places, orange = np.arange(len(picks)), colours(["dqn"])["dqn"]
-fig, (left, right) = plt.subplots(
-    1,
-    2,
-    figsize=(6.4, 1.5 + 0.3 * len(picks)),
-    sharey=True,
-    width_ratios=[3, 2],
-    layout="constrained",
-)
+places, orange = np.arange(len(picks)), COLOURS["dqn"]
+height = 1.5 + 0.3 * len(picks)
+fig, (left, right) = book.subplots(1, 2, height, sharey=True, width_ratios=[3, 2])
 left.hlines(places, picks.least, picks.most, color="#999999", lw=1, label="pool")
 left.hlines(places, picks.q1, picks.q3, color="#CCCCCC", lw=8, label="its middle half")
 left.plot(picks.picked, places, "o", color=orange, label="picked")
@@ -455,9 +415,7 @@ left.set_xlabel("u, the top class's probability")
 left.invert_yaxis()
 right.bar_label(right.barh(places, picks.closer, 0.5, color=orange), fmt="%.0f", padding=3)
 right.set(xlim=(0, 100), xlabel="Pool rows nearer a boundary\nthan the pick (%)")
-for axes in (left, right):
-    axes.spines[["top", "right"]].set_visible(False)
-fig.legend(loc="outside upper center", ncols=4, frameon=False)
+book.legend(fig)
 book.figure(
     fig,
     caption=f"""What `dqn` asks for and gets: medians over every step of
@@ -516,10 +474,9 @@ def first_steps_agree(job, stored):
 
 
 def repeat_with(learner, store, check=None):
-    data = fbal.load(library_set)
-    sizes = {"initial": data.initial or 10, "test": data.test or min(1000, len(data.y) // 3)}
+    initial, test = default_sizes(fbal.load(library_set))
     common = {"dataset": library_set, "pool": None, "fold": 0, "folds": None, "learner": learner}
-    common |= sizes | {"budget": min(budget, library_budget)}
+    common |= {"initial": initial, "test": test, "budget": min(budget, library_budget)}
     jobs = {
         (name, seed): common
         | {"strategy": resolve(name), "seed": seed, "batch": 10 if name == "random" else 1}

@@ -18,16 +18,14 @@ episodes = 300  # of pre-training
 import tempfile
 from pathlib import Path
 
-import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from scipy.spatial.distance import cdist
 
 import fbal
 from fbal import book
-from fbal.book.policies import stored_policies
-from fbal.book.store import Store
-from fbal.lab.plots import colours
+from fbal.book import Store, stored_policies
+from fbal.lab import colours, paired_gain, scores_by_split
 
 book.check_parameters()
 
@@ -115,27 +113,18 @@ runs = fbal.compare(
     store=Store("your_own_strategy"),  # your function always runs afresh
 )
 
+# %%
+scores = scores_by_split(runs)  # in points, averaged over the curve
+challengers = [*others[1:], *newcomers]
+gains = {name: paired_gain(scores, name, "random", len(challengers)) for name in challengers}
+over_random = pd.DataFrame(gains, ["gain", "low", "high"]).T.sort_values("gain", ascending=False)
 
 # %%
-def gains(against, comparisons):
-    """Each strategy's gain over one of them, in points, over all the sets."""
-    summary = fbal.summarize(runs, against=against, comparisons=comparisons)
-    overall = summary[summary.dataset == summary.dataset.iloc[-1]]
-    return 100 * overall.set_index("strategy")[["gain", "low", "high"]]
-
-
-over_random = gains("random", len(others) + 1).drop("random").sort_values("gain")
-
-# %%
-fig, axes = plt.subplots(figsize=(6, 0.9 + 0.3 * len(over_random)), layout="constrained")
-palette = colours([*others, *newcomers])
-for place, (name, row) in enumerate(over_random.iterrows()):
-    axes.plot([row.low, row.high], [place, place], color=palette[name], lw=2)
-    axes.plot(row.gain, place, "D" if name in newcomers else "o", color=palette[name])
-axes.axvline(0, color=palette["random"], ls="--", lw=1)
-axes.set_yticks(range(len(over_random)), over_random.index)
+fig, axes = book.subplots(height=0.9 + 0.3 * len(over_random))
+palette = colours(challengers)
+book.interval_chart(axes, over_random, palette)
+book.dot_chart(axes, over_random.gain.where(over_random.index.isin(newcomers)), palette, marker="D")
 axes.set_xlabel("Gain over random (accuracy points)")
-axes.spines[["top", "right"]].set_visible(False)
 book.figure(
     fig,
     caption="""The gain averaged over the curve and the sets, with simultaneous 95% intervals over
@@ -148,18 +137,18 @@ book.figure(
 # paired differences decide.
 
 # %% tags=["remove-input"]
+phrases = {"better": "is better than", "undecided": "cannot be told from", "worse": "is worse than"}
 outcomes = {}
 for name in newcomers:
-    behind = gains(name, len(newcomers) * len(others)).loc[others]
-    sides = np.select([behind.high < 0, behind.low > 0], ["better", "worse"], "undecided")
-    outcomes[name] = dict(zip(others, sides, strict=True))
-    phrases = {"better": "is better than", "worse": "is worse than"}
+    leads = {
+        other: paired_gain(scores, name, other, len(newcomers) * len(others)) for other in others
+    }
+    sides = pd.Series(leads).map(book.direction).replace("open", "undecided")
+    outcomes[name] = sides.to_dict()
     parts = [
-        f"It {phrases.get(side, 'cannot be told from')} "
-        + ", ".join(f"`{other}`" for other in pd.Index(others)[sides == side])
-        + "."
-        for side in ("better", "undecided", "worse")
-        if side in sides
+        f"It {phrase} {', '.join(f'`{other}`' for other in sides.index[sides == side])}."
+        for side, phrase in phrases.items()
+        if (sides == side).any()
     ]
     book.say(f"**{name}** gains {over_random.gain[name]:.1f} points over random. {' '.join(parts)}")
 book.record(gains=over_random.gain.to_dict(), outcomes=outcomes, trained_on=policy.settings["on"])

@@ -127,7 +127,7 @@ def test_numbers_are_written_with_their_intervals():
         ("label_column", "strategies = ['margin']", "needs dqn or dqn-released"),
         ("oracle_check", "datasets = ['car']", "datasets takes a dict"),
         ("oracle_check", "budget = 300", "below the pool of 25"),
-        ("oracle_check", "pool = 200", "over 5,000,000 subsets"),
+        ("oracle_check", "pool = 200", "1 to 5,000,000 subsets"),
         ("cost", "libraries = ['xgboost']", "takes some of .*XGBoost"),
         ("cost", "unseen = ['concrete']", "unseen takes classification sets"),
         ("cost", "oracle_pool = 300", "from 5 to 50"),
