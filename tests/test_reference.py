@@ -48,8 +48,7 @@ def on_the_pages():
 def shown_methods(cls, options):
     if "members" not in options:
         return {}
-    available = dir(cls) if "inherited-members" in options else vars(cls)
-    members = {name: getattr(cls, name, None) for name in options["members"] or available}
+    members = {name: getattr(cls, name, None) for name in options["members"] or vars(cls)}
     return {
         name: member
         for name, member in members.items()
