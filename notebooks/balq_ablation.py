@@ -450,7 +450,7 @@ book.verdict(
     "B4",
     b4,
     paper="A conjecture: fine-tuning on the target domain would help.",
-    ours=f"""With its {tuning_labels} labels plural, tuning changes the AUC by
+    ours=f"""With its {tuning_labels} labels counted, tuning changes the AUC by
     {estimate(*paid, unit=" points")}; with them free, by {estimate(*free)}.""",
 )
 book.record(free=free, own=own, same=same)

@@ -25,7 +25,6 @@ pools = [10_000, 100_000]  # sizes to time a query on
 # %% tags=["hide-input"]
 import os
 import warnings
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -36,6 +35,7 @@ from fbal.datasets import default_split, entry, is_withdrawn, withdrawn
 from fbal.lab import COLOURS, paired_gain, scores_by_split
 from fbal.loop import play
 from fbal.methods import pacer, resolve
+from fbal.training import Policy
 
 book.check_parameters()
 # Thirty labels over 26 classes look like a mistake to scikit-learn, here and in the workers.
@@ -558,12 +558,12 @@ regression = {name: paired_gain(measured, "pacer", name, 2) for name in ("random
 # %%
 def variants(policy):
     def changed(**changes):
-        return replace(policy, settings=policy.settings | changes)
+        return Policy(pacer, policy.weights, policy.settings | changes)
 
     untrained = {name: 0 * array for name, array in policy.weights.items()}
     return {
         "the reach": changed(reach=0.0, own=[1, 1]),  # it takes the highest stake
-        "the network's training": replace(policy, weights=untrained),
+        "the network's training": Policy(pacer, untrained, policy.settings),
         "the learned distances": changed(focus=0.0),
         "the three small terms": changed(lean=0.0),
         "knowing the budget": changed(see_budget=False),  # it is always told that 50 remain
