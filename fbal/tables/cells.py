@@ -13,6 +13,8 @@ from fbal.tables.checks import check_table
 from fbal.tables.grid import TOP_ROWS, Grid, read_grid
 
 NUMBER_LIKE = re.compile(r"[-+]?[\d.,]*\d[.,]?")
+WORD = re.compile(r"(?!(n/?a|nan|null|inf)$)[^\W\d]", re.IGNORECASE)  # and no number's stand-in
+MIN_ROWS_FOR_NOTE = 5  # with fewer, an odd last row does not stand out
 TOTAL = re.compile(r"(grand )?totals?:?|sum:?", re.IGNORECASE)
 
 
@@ -36,10 +38,14 @@ def under_header(grid: Grid, header: int | None) -> pd.DataFrame:
 
     names = _row(grid, top)
     rows = np.setdiff1d(rows[rows > top], _copies(grid, names), assume_unique=True)
+    if len(rows) and not "".join(_row(grid, rows[0])).strip("-"):
+        rows = rows[1:]  # a rule under the header
     if not len(rows):
         raise ValueError(f"It has no rows below its header, which is row {top + 1}.")
     used = np.flatnonzero(filled[:, top:].any(axis=1))
-    _check_lengths(grid, filled, top, rows, width=used[-1] + 1)
+    n_names = min(grid.lengths[top], used[-1] + 1)
+    _check_lengths(grid, filled, top, rows, n_names)
+    _check_last_row(grid, filled, rows)
 
     columns = [pd.array(_take(grid.columns[place], rows), "string[pyarrow]") for place in used]
     cells = pd.DataFrame(dict(enumerate(columns)), index=rows + 1, copy=False)
@@ -48,7 +54,6 @@ def under_header(grid: Grid, header: int | None) -> pd.DataFrame:
     cells.columns = [names[place] or other for place, other in zip(used, unnamed, strict=True)]
     if header is None:
         _check_header_is_no_data(cells, top)
-    _check_no_totals(cells.iloc[:, 0])
     check_table(cells)
     return cells
 
@@ -76,8 +81,7 @@ def _has_words_above_numbers(cells: np.ndarray) -> bool:
     """The first row holds a name and no number, and that name's column is otherwise numbers."""
     numbers = np.vectorize(lambda cell: bool(NUMBER_LIKE.fullmatch(cell)))(cells)
     number_columns = numbers[1:].any(axis=0) & (numbers[1:] | (cells[1:] == "")).all(axis=0)
-    words = [re.match(r"(?i)(?!(n/?a|nan|null|inf)$)[^\W\d]", cell) for cell in cells[0]]
-    return not numbers[0].any() and any(map(all, zip(words, number_columns, strict=True)))
+    return not numbers[0].any() and any(map(WORD.match, cells[0, number_columns]))
 
 
 def _copies(grid: Grid, names: list[str]) -> np.ndarray:
@@ -89,26 +93,51 @@ def _copies(grid: Grid, names: list[str]) -> np.ndarray:
     return rows if len(names) > 1 else rows[:0]  # a lone name may well be a value too
 
 
-def _check_lengths(grid: Grid, filled: np.ndarray, top: int, rows: np.ndarray, width: int) -> None:
+def _check_lengths(
+    grid: Grid, filled: np.ndarray, top: int, rows: np.ndarray, n_names: int
+) -> None:
     """A row may leave off empty cells at its end. Any other difference shifts or loses cells."""
-    n_names, lengths = min(grid.lengths[top], width), grid.lengths[rows]
+    lengths = grid.lengths[rows]
     too_long = np.any(filled[n_names:, rows], axis=0)
-    # A note below the table, or a row that was cut off, ends where no other row does.
+    # A note, or a row that was cut off, has one cell or ends where no other row does.
     is_rare = np.bincount(lengths)[lengths] == 1
     cut_off = (lengths < n_names - 1) & (is_rare | (lengths == 1))
-    # If the short rows end in values that only the last column holds, they lack an earlier cell.
     shifted = lengths == n_names - 1
     if shifted.any():
-        before_last, last = grid.columns[n_names - 2], grid.columns[n_names - 1]
-        endings, others = before_last.take(rows[shifted]), before_last.take(rows[~shifted])
-        in_last, in_own = (set(column.unique().to_pylist()) for column in (last, others))
-        words = {cell for cell in in_last - in_own if cell and not NUMBER_LIKE.fullmatch(cell)}
-        shifted &= set(endings.unique().to_pylist()) <= words
+        shifted &= _end_in_last_column(grid, rows[shifted], rows[~shifted], n_names - 1)
     if len(wrong := rows[too_long | cut_off | shifted]):
         raise ValueError(
             f"Row {wrong[0] + 1} has {grid.lengths[wrong[0]]} cells, but the header in row "
             f"{top + 1} has {grid.lengths[top]}. Give the row one cell for each name, with quotes "
             "around any that holds a separator, or delete it if it is a note."
+        )
+
+
+def _end_in_last_column(grid: Grid, short: np.ndarray, full: np.ndarray, last: int) -> bool:
+    """If short rows end in words that only the last column holds, they lack an earlier cell."""
+
+    def values(place: int, rows: np.ndarray) -> set[str]:
+        return set(grid.columns[place].take(rows).unique().to_pylist())
+
+    only_in_last = values(last, full) - values(last - 1, full)
+    endings = values(last - 1, short)
+    return endings <= only_in_last and all(map(WORD.match, endings))
+
+
+def _check_last_row(grid: Grid, filled: np.ndarray, rows: np.ndarray) -> None:
+    """Totals and notes below a table are not rows of it."""
+    last = rows[-1]
+    first_column = grid.columns[filled[:, rows].any(axis=1).argmax()]
+    first_cell = first_column[last]
+    if TOTAL.fullmatch(first_cell.as_py()) and pc.equal(first_column, first_cell).true_count == 1:
+        raise ValueError(f"Row {last + 1} is a row of totals. Delete it.")
+    only_lone_cell = rows[filled.sum(axis=0)[rows] == 1].tolist() == [last]
+    only_short_row = rows[grid.lengths[rows] == 1].tolist() == [last]
+    after_only_gap = rows[1:][np.diff(rows) > 1].tolist() == [last]
+    is_apart = only_short_row or (only_lone_cell and after_only_gap)
+    if is_apart and len(rows) > MIN_ROWS_FOR_NOTE and not NUMBER_LIKE.fullmatch(first_cell.as_py()):
+        raise ValueError(
+            f"Row {last + 1} looks like a note below the table. Delete it, or fill in its cells."
         )
 
 
@@ -127,12 +156,6 @@ def _check_header_is_no_data(cells: pd.DataFrame, top: int) -> None:
             f"pass their row's number, as in header={top + 1}. If cells are cut wrongly, pass "
             "separator=."
         )
-
-
-def _check_no_totals(first_column: pd.Series) -> None:
-    last = first_column.iloc[-1]
-    if TOTAL.fullmatch(last) and (first_column == last).sum() == 1:
-        raise ValueError(f"Row {first_column.index[-1]} is a row of totals. Delete it.")
 
 
 def _row(grid: Grid, row: int) -> list[str]:

@@ -47,7 +47,8 @@ def parse_columns(
 
 def _without(column: pd.Series, empty: pa.Array) -> pd.Series:
     cells = pa.array(column)
-    return with_cells(column, pc.if_else(pc.is_in(cells, empty), None, cells))
+    is_empty = pc.is_in(cells, empty)
+    return with_cells(column, pc.if_else(is_empty, None, cells)) if is_empty.true_count else column
 
 
 def _integers_if_whole(numbers: pd.Series) -> pd.Series:
@@ -82,8 +83,11 @@ def _refuse_extra_headers(column: pd.Series, codes: np.ndarray, values: pd.Serie
 def _refuse_na_among_codes(cells: pd.Series, values: pd.Series) -> None:
     """Beside EU and AS, in a file that leaves unknown cells empty, NA may be North America."""
     if matches(values, "[A-Z]{2}").all() and (cells == "NA").any() and (cells == "").any():
-        fix = 'Pass missing=[] if it is a code, or missing=["NA"] if it is missing'
-        raise ValueError(f"'NA' in column {cells.name!r} could be a code like the others. {fix}.")
+        others = [word for word in MISSING if word != "NA"]
+        raise ValueError(
+            f"'NA' in column {cells.name!r} could be a code like the others. If so, pass "
+            f"missing={others}. If it is an empty cell, pass missing={list(MISSING)}."
+        )
 
 
 def as_text(value: object) -> str:

@@ -8,13 +8,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fbal.tables.values import (
-    CellError,
-    first_appearances,
-    matches,
-    refuse_strays,
-    replaced,
-)
+from fbal.tables.values import CellError, first_appearances, matches, refuse_strays, replaced
 
 NO_NUMBER = r"(?i)n/?a|\?|nan|null|-|#[a-z/0]+[!?]?"  # missing too, in a column of numbers
 INFINITY = r"(?i)[-+]?inf(inity)?"
@@ -27,6 +21,7 @@ NUMBERS = {  # by decimal mark
     r"([eE][-+]?\d{1,3})?"
     for mark, thousands in (".,", ",.")
 }
+ACCOUNTANTS_MINUS = r"^\(([\d., ]+)\)$|^([\d., ]+)-$"  # (5) and 5-
 SECTION = r"\d+\.([1-4]?\d)"  # as chapters and versions are numbered
 SAMPLE_SIZE = 30  # the cells that show which way of reading a column is worth a try
 
@@ -45,11 +40,10 @@ def parse_numbers(
         if not found:
             continue
         column, mark = columns[name], next(iter(found))
-        if (
-            len(found) == 2
-            and (differ := (found["."] != found[","]) & np.isfinite(found["."])).any()
-        ):
-            mark = decimal or _usual_mark(column[differ], point, proven)
+        if len(found) == 2:
+            differ = (found["."] != found[","]) & np.isfinite(found["."])
+            if differ.any():
+                mark = decimal or _usual_mark(column[differ], point, proven)
         if decimal is None and mark == ".":
             _refuse_sections(column)
         numbers[name] = pd.Series(found[mark], column.index, copy=False)
@@ -57,6 +51,7 @@ def parse_numbers(
 
 
 def _usual_mark(unclear: pd.Series, point: bool, proven: set[str]) -> str:
+    """The mark of the other columns, and of this form of file, if they agree."""
     usual = {"."} if point and unclear.str.contains(".", regex=False).all() else set()
     if len(marks := usual | proven) != 1:
         raise CellError(unclear, 'could be thousands or a fraction. Pass decimal="." or ","')
@@ -88,6 +83,7 @@ def _plain_readings(cells: pa.Array) -> Readings:
     except pa.ArrowInvalid:
         return {}
     numbers = numbers.to_numpy(zero_copy_only=False).astype(float, copy=False)
+    # The cast also takes codes and hexadecimal, which are text.
     whole = cells.filter(numbers == np.floor(numbers))
     if pc.any(pc.match_substring_regex(whole, rf"^({CODE})$|^0[xX]")).as_py():
         return {}
@@ -103,7 +99,7 @@ def _written_readings(column: pd.Series) -> Readings:
         return {}
     spaced = replaced(replaced(written, "−", "-"), "[\u00a0\u202f]", " ")
     bare = _without_unit(spaced)
-    bare = replaced(bare, r"^\(([\d., ]+)\)$|^([\d., ]+)-$", r"-\1\2")
+    bare = replaced(bare, ACCOUNTANTS_MINUS, r"-\1\2")
     fits = {mark: matches(bare, pattern) for mark, pattern in NUMBERS.items()}
     found = {}
     for mark in (mark for mark, fit in fits.items() if fit.all()):
