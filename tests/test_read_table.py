@@ -2,9 +2,10 @@
 
 import ast
 import re
-from datetime import datetime
+from datetime import date, datetime, time
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
@@ -295,6 +296,7 @@ def test_a_file_of_too_many_bytes_is_refused(tmp_path, monkeypatch, form, suffix
         ('a\tb\n1\t"Hi" he said\n2\t5" disk\n', {"a": [1, 2], "b": ["Hi he said", '5" disk']}),
         ("# made by logger, v2\na,b\n1,x\n", {"a": [1], "b": ["x"]}),
         ("# a,b\n1,x\n", {"# a": [1], "b": ["x"]}),
+        ("a,b\n-,-\n+,-\n", {"a": ["-", "+"], "b": ["-", "-"]}),
         ("#,b\n1,x\n", {"#": [1], "b": ["x"]}),
         ("a,b\n\nx,NA\ny,2\n", {"a": ["x", "y"], "b": [None, 2]}),
         ("Site:,Lyon\nDay:,3\na,b,c\n1,2,x\n", {"a": [1], "b": [2], "c": ["x"]}),
@@ -367,3 +369,28 @@ def test_any_text_that_pandas_wrote_comes_back(read):
     table = pd.DataFrame(texts, columns=list("abc"))
     for separator in ",;\t":
         assert cells(read(table.to_csv(index=False, sep=separator))) == cells(table)
+
+
+def test_a_sheets_cells_keep_their_values(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["n", "day", "at", "flag"])
+    book.active.append([3, date(2024, 2, 1), time(9, 30), True])
+    book.active.append([4, datetime(2024, 2, 1, 6), time(10), False])
+    book.create_sheet("empty")
+    book.save(tmp_path / "book.xlsx")
+    assert cells(fbal.read_table(tmp_path / "book.xlsx")) == {
+        "n": [3, 4],
+        "day": [datetime(2024, 2, 1), datetime(2024, 2, 1, 6)],
+        "at": ["09:30:00", "10:00:00"],
+        "flag": [True, False],
+    }
+    with pytest.raises(ValueError, match="It is empty"):
+        fbal.read_table(tmp_path / "book.xlsx", sheet="empty")
+
+
+def test_a_stray_cell_far_from_the_table_is_named(tmp_path):
+    book = openpyxl.Workbook()
+    book.active["T500000"] = "x"
+    book.save(tmp_path / "book.xlsx")
+    with pytest.raises(ValueError, match="row 500,000, column 20"):
+        fbal.read_table(tmp_path / "book.xlsx")

@@ -27,7 +27,7 @@ def read_cells(
 
 
 def under_header(grid: Grid, header: int | None) -> pd.DataFrame:
-    """The rows below the header, without blank rows, blank columns or copies of the header."""
+    """The rows below the header, without blanks or copies of the header. It uses up the grid."""
     filled = np.array([pc.binary_length(column).to_numpy() > 0 for column in grid.columns])
     if not filled.any():
         raise ValueError("It is empty.")
@@ -38,8 +38,8 @@ def under_header(grid: Grid, header: int | None) -> pd.DataFrame:
 
     names = _row(grid, top)
     rows = np.setdiff1d(rows[rows > top], _copies(grid, names), assume_unique=True)
-    if len(rows) and not "".join(_row(grid, rows[0])).strip("-"):
-        rows = rows[1:]  # a rule under the header
+    if len(rows) > 1 and _is_rule(grid, rows[0]):
+        rows = rows[1:]
     if not len(rows):
         raise ValueError(f"It has no rows below its header, which is row {top + 1}.")
     used = np.flatnonzero(filled[:, top:].any(axis=1))
@@ -47,7 +47,9 @@ def under_header(grid: Grid, header: int | None) -> pd.DataFrame:
     _check_lengths(grid, filled, top, rows, n_names)
     _check_last_row(grid, filled, rows)
 
-    columns = [pd.array(_take(grid.columns[place], rows), "string[pyarrow]") for place in used]
+    for place in used:  # in place, so that the text is never held twice
+        grid.columns[place] = _take(grid.columns[place], rows)
+    columns = [pd.array(grid.columns[place], "string[pyarrow]") for place in used]
     cells = pd.DataFrame(dict(enumerate(columns)), index=rows + 1, copy=False)
     # pandas and R write a first column of row numbers with no name.
     unnamed = ["unnamed", *(f"unnamed {place + 1}" for place in used[1:])]
@@ -91,6 +93,16 @@ def _copies(grid: Grid, names: list[str]) -> np.ndarray:
         if len(rows) > 1:
             rows = rows[np.flatnonzero(pc.equal(column.take(rows), name))]
     return rows if len(names) > 1 else rows[:0]  # a lone name may well be a value too
+
+
+def _is_rule(grid: Grid, row: int) -> bool:
+    """Only dashes, as under a printed header. In a column of + and -, a dash comes again."""
+    cells = _row(grid, row)
+    return not "".join(cells).strip("-") and all(
+        pc.equal(column, cell).true_count == 1
+        for column, cell in zip(grid.columns, cells, strict=True)
+        if cell
+    )
 
 
 def _check_lengths(

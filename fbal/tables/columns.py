@@ -46,9 +46,12 @@ def parse_columns(
 
 
 def _without(column: pd.Series, empty: pa.Array) -> pd.Series:
+    """The same text with some cells marked as missing. It is shared, for a copy doubles memory."""
     cells = pa.array(column)
-    is_empty = pc.is_in(cells, empty)
-    return with_cells(column, pc.if_else(is_empty, None, cells)) if is_empty.true_count else column
+    is_known = pc.invert(pc.is_in(cells, empty))
+    _, starts, text = cells.buffers()
+    buffers = [is_known.buffers()[1], starts.slice(cells.offset * np.int64().itemsize), text]
+    return with_cells(column, pa.Array.from_buffers(cells.type, len(cells), buffers))
 
 
 def _integers_if_whole(numbers: pd.Series) -> pd.Series:

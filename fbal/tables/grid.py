@@ -6,6 +6,7 @@ import unicodedata
 import warnings
 import zipfile
 from dataclasses import dataclass
+from datetime import date
 from pathlib import Path
 
 import numpy as np
@@ -21,7 +22,8 @@ ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "cp1252")
 SEPARATORS = [",", ";", "\t"]
 TOP_ROWS = 50  # these show the separator and hold the header
 # Set so that reading takes under a minute and 2 GB. A compressed file counts as it unpacks.
-MAX_MEGABYTES = {"CSV file": 250, "workbook": 200, "Parquet file": 500}
+MAX_MEGABYTES = {"CSV file": 200, "workbook": 200, "Parquet file": 500}
+MAX_SHEET_CELLS = 8_000_000  # with the empty ones, which a workbook does not store
 
 
 @dataclass
@@ -42,9 +44,10 @@ def read_grid(path: Path, encoding: str | None, sheet: str | None, separator: st
 
 def check_bytes(n_bytes: int, form: str) -> None:
     if n_bytes > MAX_MEGABYTES[form] * 1e6:
+        fix = "Save a part of it" + ("." if form == "Parquet file" else ", or save it as Parquet.")
         raise ValueError(
             f"fbal reads a {form} of at most {MAX_MEGABYTES[form]} MB unpacked, not "
-            f"{n_bytes / 1e6:,.0f}. Save a part of it, or load it with pandas and pass the table."
+            f"{n_bytes / 1e6:,.0f}. {fix}"
         )
 
 
@@ -91,42 +94,57 @@ def _split(content: bytes, separator: str | None) -> Grid:
     )
     if len(cells) != len(lengths):
         raise ValueError("A quote is out of place. Put each opening quote next to its separator.")
-    return Grid([_trimmed(column) for _, column in cells.items()], lengths, separator == ",")
+    columns = [_trimmed(column) for _, column in cells.items()]
+    return Grid(columns, lengths, decimal_point=separator == ",")
 
 
 def _row_lengths(content: bytes, separator: bytes) -> np.ndarray:
     """pandas pads a short row, and lets a stray quote swallow rows, without a word of either."""
-    edge = b"[%s\n]" % re.escape(separator)
-    opening = b'"(?:(?<=^")|(?<=%s")|(?<=%s ")|(?<=  "))' % (edge, edge)
-    quoted_cell = opening + b'[^"]*+(?:""[^"]*+)*+"(?= *%s)' % edge
-    unquoted = re.sub(quoted_cell, b"", content)
-    if unclosed := re.search(opening + b'(?:[^"\n]|"")*+\n', unquoted):
-        row = unquoted.count(b"\n", 0, unclosed.start()) + 1
+    edges = re.escape(separator) + b"\n"
+    opening = b'"(?:(?<![^%s]")|(?<=[%s] "))' % (edges, edges)  # a quote at the start of a cell
+    holds_an_edge = b'(?=(?:[^"%s]++|"")*+[%s])' % (edges, edges)
+    to_its_close = b'(?:[^"]++|"")*+"(?= *[%s])' % edges
+
+    # Without the quoted cells that hold a separator or a line break, each line is a row.
+    rows, end = io.BytesIO(), 0
+    for cell in re.finditer(opening + holds_an_edge + to_its_close, content):
+        rows.write(content[end : cell.start()])
+        end = cell.end()
+    rows.write(memoryview(content)[end:])
+    lines = rows.getvalue()
+    if unclosed := re.search(opening + b'(?:[^"\n]++|"")*+\n', lines):
+        row = lines.count(b"\n", 0, unclosed.start()) + 1
         raise ValueError(f"A quote is out of place in row {row}. Close it, or delete it.")
-    return np.array([line.count(separator) + 1 for line in io.BytesIO(unquoted)])
+    return np.array([line.count(separator) + 1 for line in io.BytesIO(lines)])
 
 
 def _read_workbook(path: Path, sheet: str | None) -> Grid:
-    from python_calamine import CalamineError
+    from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum
 
     try:
         check_bytes(_unpacked_bytes(path), "workbook")
-        sheets = pd.read_excel(
-            path, sheet_name=None, header=None, dtype=object, na_filter=False, engine="calamine"
-        )
+        with CalamineWorkbook.from_path(path) as book:
+            names = [one.name for one in book.sheets_metadata if one.typ == SheetTypeEnum.WorkSheet]
+            sheets = {name: book.get_sheet_by_name(name) for name in names}
     except (CalamineError, zipfile.BadZipFile) as error:
         raise ValueError(f"It is not a workbook that can be opened ({error}).") from None
-    tables = [name for name, cells in sheets.items() if cells.shape[1] > 1] or list(sheets)[:1]
+    shapes = {name: np.add(one.end or (-1, -1), 1) for name, one in sheets.items()}
+    tables = [name for name, (_, n_columns) in shapes.items() if n_columns > 1] or names[:1]
     if sheet is None and len(tables) == 1:
         sheet = tables[0]
     if sheet is None or sheet not in sheets:
         raise ValueError(f"Choose one of its sheets with sheet=: {', '.join(map(repr, sheets))}.")
-    n_rows, n_columns = sheets[sheet].shape
+    n_rows, n_columns = shapes[sheet]
     check_size(n_rows - 1, n_columns)
-    columns = [_trimmed(column.map(_cell_text)) for _, column in sheets[sheet].items()]
-    return Grid(
-        columns, np.full(n_rows, n_columns), decimal_point=True, sheet=sheet, sheets=tuple(tables)
-    )
+    if n_rows * n_columns > MAX_SHEET_CELLS:
+        raise ValueError(
+            f"fbal reads a sheet of at most {MAX_SHEET_CELLS:,} cells, and its last cell is in row "
+            f"{n_rows:,}, column {n_columns}. Delete any stray cell there, or save it as CSV."
+        )
+    rows = sheets[sheet].to_python(skip_empty_area=False)
+    columns = [_trimmed(list(map(_cell_text, column))) for column in zip(*rows, strict=True)]
+    lengths = np.full(n_rows, n_columns)
+    return Grid(columns, lengths, decimal_point=True, sheet=sheet, sheets=tuple(tables))
 
 
 def _unpacked_bytes(path: Path) -> int:
@@ -137,10 +155,15 @@ def _unpacked_bytes(path: Path) -> int:
 
 
 def _cell_text(cell: object) -> str:
-    text = "" if pd.isna(cell) else unicodedata.normalize("NFC", str(cell))
+    if not isinstance(cell, float):
+        is_day = type(cell) is date  # and has no time, unlike others in its column
+        return unicodedata.normalize("NFC", f"{cell} 00:00:00" if is_day else str(cell))
+    text = str(int(cell) if cell.is_integer() else cell)
     # A stored number is not ambiguous, but 1.234 as text would be.
-    return f"{text}0" if isinstance(cell, float) and text[-4:-3] == "." else text
+    return f"{text}0" if text[-4:-3] == "." else text
 
 
-def _trimmed(column: pd.Series) -> pa.Array:
-    return pc.utf8_trim_whitespace(pa.chunked_array(pa.array(column))).combine_chunks()
+def _trimmed(column: pd.Series | list[str]) -> pa.Array:
+    """In the type that pandas keeps text in, so that no later step copies it."""
+    cells = pa.chunked_array(pa.array(column)).cast(pa.large_string())
+    return pc.utf8_trim_whitespace(cells.combine_chunks())
