@@ -73,10 +73,10 @@ def read_table(
 
     Examples
     --------
-    >>> from pathlib import Path
-    >>> import fbal
-    >>> _ = Path("nests.csv").write_text("Spring count\n\ngrams;species\n9,5;wren\n480,5;\n")
-    >>> fbal.read_table("nests.csv").grams.tolist()
+    >>> import pathlib, tempfile, fbal
+    >>> path = pathlib.Path(tempfile.mkdtemp()) / "nests.csv"
+    >>> _ = path.write_text("Spring count\n\ngrams;species\n9,5;wren\n480,5;\n")
+    >>> fbal.read_table(path).grams.tolist()
     [9.5, 480.5]
     """
     source = read_source(
