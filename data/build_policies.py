@@ -6,11 +6,12 @@ import sys
 import fbal
 from fbal.files import cache_folder
 from fbal.lab.keys import key_of
+from fbal.methods.dqn import SHIPPED_RECIPE
 from fbal.paths import DATA
 
 POLICIES = {
-    "dqn": {"kind": "dqn", "on": ["synthetic-a"], "episodes": 5000},
-    "dqn-b": {"kind": "dqn", "on": ["synthetic-b"], "episodes": 5000},
+    "dqn": {"kind": "dqn", "on": ["synthetic-a"], "episodes": 5000} | SHIPPED_RECIPE,
+    "dqn-b": {"kind": "dqn", "on": ["synthetic-b"], "episodes": 5000} | SHIPPED_RECIPE,
     "dqn-released": {"kind": "dqn-released", "on": ["synthetic-a"], "episodes": 500},
     "lal": {"kind": "lal", "on": ["synthetic-a"], "episodes": 500},
     "balq": {"kind": "balq"},

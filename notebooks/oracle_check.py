@@ -29,6 +29,7 @@ from fbal.book import Store, estimate, plural, stored_policies
 from fbal.datasets import entry, hold_out
 from fbal.lab import colours, count_subsets, crossed_interval, interval, subset_scores
 from fbal.loop import play
+from fbal.methods import dqn
 
 book.check_parameters()
 book.check_sets(datasets=datasets)
@@ -132,7 +133,7 @@ searches = dict(Store("oracle_check_search").run(search, trials, -1, check=spot_
 
 # %%
 recipe = {"kind": "dqn", "on": ["synthetic-a"], "episodes": episodes, "budget": budget}
-recipe |= {"initial": initial, "learner": fbal.Forest(policy_trees)}
+recipe |= {"initial": initial, "learner": fbal.Forest(policy_trees)} | dqn.SHIPPED_RECIPE
 jobs = {f"dqn-own {seed}": recipe | {"seed": seed} for seed in range(policies)}
 short = stored_policies(Store("oracle_check_policies"), jobs)
 

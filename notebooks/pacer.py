@@ -34,7 +34,7 @@ from fbal.book import Store, estimate, plural, stored_policies
 from fbal.datasets import default_split, entry, is_withdrawn, withdrawn
 from fbal.lab import COLOURS, paired_gain, scores_by_split
 from fbal.loop import play
-from fbal.methods import pacer, resolve
+from fbal.methods import dqn, pacer, resolve
 from fbal.training import Policy
 
 book.check_parameters()
@@ -167,7 +167,11 @@ book.source(pacer.pick)
 # %%
 short = {"episodes": -(-episodes // 2), "initial": 10, "pool": 1500}
 short |= {"learner": fbal.Forest(side_trees, max_depth=None)}
-recipes = {"pacer": {"episodes": episodes, "regression": 0.0}, "dqn": short, "lal": short}
+recipes = {
+    "pacer": {"episodes": episodes, "regression": 0.0},
+    "dqn": short | dqn.SHIPPED_RECIPE,
+    "lal": short,
+}
 jobs = {
     (kind, number): recipe | {"kind": kind, "on": [s for s in training_sets if s not in fold]}
     for kind, recipe in recipes.items()

@@ -89,7 +89,7 @@ book.source(dqn.critic, dqn.actor_loss)
 
 # %%
 tiny = {"kind": "dqn", "on": ["synthetic-a"], "episodes": 60, "budget": 30, "initial": 10}
-tiny |= {"pool": 1000, "learner": fbal.Forest(20, 6)}
+tiny |= {"pool": 1000, "learner": fbal.Forest(20, 6)} | dqn.SHIPPED_RECIPE
 saved, store = Store("pretraining_policies"), Store("pretraining_runs")
 rivals = {"random": "random"} | stored_policies(saved, {"tiny": tiny}, snapshots=False)
 options = {"seeds": 30, "pool": 1000, "learner": tiny["learner"], "store": store}

@@ -26,6 +26,7 @@ import fbal
 from fbal import book
 from fbal.book import Store, stored_policies
 from fbal.lab import colours, paired_gain, scores_by_split
+from fbal.methods import dqn
 
 book.check_parameters()
 
@@ -80,7 +81,7 @@ def far_and_unsure(view, n):
 # %%
 forest = fbal.Forest(n_estimators=100, max_depth=None)
 recipe = {"kind": "dqn", "on": past, "episodes": episodes, "budget": budget}
-recipe |= {"learner": forest, "initial": 10, "pool": 1000, "seed": 0}
+recipe |= {"learner": forest, "initial": 10, "pool": 1000, "seed": 0} | dqn.SHIPPED_RECIPE
 policy = stored_policies(Store("your_own_strategy_policy"), {"mine": recipe})["mine"]
 
 with tempfile.TemporaryDirectory() as folder:  # a policy is one small file

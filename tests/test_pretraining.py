@@ -32,8 +32,9 @@ def test_q_learning_finds_the_closed_form_values_of_a_chain():
     np.testing.assert_allclose(forward(trainer.weights, "q", states), [[1, 2], [2, 0]], atol=0.05)
 
 
-def test_the_actor_finds_a_best_action_that_depends_on_the_state():
-    settings = dqn.Settings(m=0, discount=0, episodes=80, learning_rate=0.005)
+def test_the_actor_finds_a_best_row_that_depends_on_the_state():
+    recipe = dqn.SHIPPED_RECIPE | {"discount": 0}
+    settings = dqn.Settings(m=0, episodes=80, learning_rate=0.005, **recipe)
     rng, states, best = np.random.default_rng(0), np.eye(4)[:2], np.array([0.55, 0.85])
     u = np.linspace(0.4, 1, 13)
     options, trainer = np.column_stack([u, u * (1 - u)]), dqn.trainer(settings, rng)

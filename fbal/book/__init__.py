@@ -1,7 +1,9 @@
 """What the chapters share: display, wording, parameter checks, verdicts, charts, the store."""
 
+from fbal.book.control import fixed_action, positive_control, untrained_policy
 from fbal.book.display import answer, figure, record, say, source, table, verdict
 from fbal.book.figures import dot_chart, interval_chart, legend, reference_line, subplots
+from fbal.book.full_trainings import full_job, full_policies
 from fbal.book.parameters import check_counts, check_parameters, check_sets
 from fbal.book.policies import stored_policies
 from fbal.book.results import read_results
@@ -36,6 +38,9 @@ __all__ = [
     "estimate",
     "figure",
     "finding",
+    "fixed_action",
+    "full_job",
+    "full_policies",
     "interval_chart",
     "judge",
     "judge_size",
@@ -43,6 +48,7 @@ __all__ = [
     "legend",
     "literal",
     "plural",
+    "positive_control",
     "range_of",
     "read_results",
     "record",
@@ -55,5 +61,6 @@ __all__ = [
     "stored_policies",
     "subplots",
     "table",
+    "untrained_policy",
     "verdict",
 ]

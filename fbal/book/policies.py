@@ -1,6 +1,7 @@
 """The book's many pre-trainings, kept in the store."""
 
 from collections.abc import Mapping
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -11,15 +12,18 @@ from fbal.lab.pretrain import Sets, pretrain_method, training_sets
 from fbal.lab.workers import Job, Name
 from fbal.methods import METHODS
 from fbal.training import Method, Policy
+from fbal.training.arrays import Arrays
 from fbal.training.policy import from_bytes
 from fbal.training.protocol import S
 from fbal.training.settings import LEARN, START, Episodes
 
 NOT_SETTINGS = {"kind", "method", "on", "learner", "snapshots"}  # among the keywords of a job
 
+Snapshots = bool | Literal["actor"]
+
 
 def stored_policies(
-    store: Store, jobs: Mapping[Name, Job], n_jobs: int = -1, snapshots: bool = True
+    store: Store, jobs: Mapping[Name, Job], n_jobs: int = -1, snapshots: Snapshots = True
 ) -> dict[Name, Policy]:
     """A policy for each job, trained only if the store lacks it.
 
@@ -31,8 +35,9 @@ def stored_policies(
         Under names of your choice, the keywords of `fbal.pretrain`, with `kind` and a list `on`.
     n_jobs : int
         Workers, each of which trains whole policies.
-    snapshots : bool
-        Whether to keep the snapshots, which are nine tenths of a policy's size.
+    snapshots : bool or "actor"
+        Whether to keep the snapshots, which are nine tenths of a policy's size. "actor" keeps only
+        the network with which `dqn` picks, and puts the log in single precision.
     """
     own = {name: _with_method(job) | {"snapshots": snapshots} for name, job in jobs.items()}
     tables = dict(store.run(train_policy, own, n_jobs, check=_replay_first, current=_is_current))
@@ -41,7 +46,7 @@ def stored_policies(
 
 def train_policy(
     method: Method[S],
-    snapshots: bool,
+    snapshots: Snapshots,
     on: Sets | None = None,
     learner: BaseEstimator | None = None,
     **keywords: object,
@@ -50,7 +55,17 @@ def train_policy(
     policy = pretrain_method(method, settings, on, learner, n_jobs=1, progress=False)
     if not snapshots:
         policy.history = {k: v for k, v in policy.history.items() if not k.startswith("snapshot")}
+    elif snapshots == "actor":
+        policy.history = _with_actor_alone(policy.history)
     return {"policy": [policy.to_bytes()]}
+
+
+def _with_actor_alone(history: Arrays) -> Arrays:
+    return {
+        name: array.astype(np.float32) if array.dtype.kind == "f" else array
+        for name, array in history.items()
+        if name.startswith("snapshot/actor.") or not name.startswith("snapshot/")
+    }
 
 
 def has_settings_of(job: Job, policy: Policy) -> bool:

@@ -5,11 +5,12 @@ from fbal.book.policies import stored_policies
 from fbal.book.store import Store
 from fbal.lab.workers import Job
 from fbal.learners.forest import Forest
+from fbal.methods.dqn import SHIPPED_RECIPE
 from fbal.training import Policy
 
 
 def short_job(seed: int, episodes: int, trees: int) -> Job:
-    """The keywords of `pretrain` for a short training on Dataset A.
+    """The keywords of `pretrain` for a short training on Dataset A, by the shipped policy's recipe.
 
     Parameters
     ----------
@@ -25,7 +26,7 @@ def short_job(seed: int, episodes: int, trees: int) -> Job:
     dict
     """
     job = {"kind": "dqn", "on": ["synthetic-a"], "episodes": episodes, "seed": seed}
-    return job | {"learner": Forest(trees, max_depth=6)}
+    return job | SHIPPED_RECIPE | {"learner": Forest(trees, max_depth=6)}
 
 
 def short_policies(name: str, trainings: int, episodes: int, trees: int) -> dict[str, Policy]:

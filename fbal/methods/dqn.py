@@ -7,12 +7,15 @@ That network maps a state to an action, so it cannot give Eq. 3's maximum over a
 reading, a critic Q(s, a) of the same width learns by Eq. 3, and the paper's network (the actor)
 learns the critic's best action under the paper's loss, the mean absolute error.
 
+One label's reward is mostly noise. `Settings` lists what we change so that the training is stable.
+
 Algorithm 1 is `train` in `fbal.training.trainer` (lines 1, 8 and 9), `play` in `fbal.loop` (lines 3
 and 7, and the fit of line 4), and `play_episode` here (the rest).
 """
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 from sklearn.base import BaseEstimator
@@ -21,19 +24,23 @@ from fbal.compiled import compiled
 from fbal.datasets import Dataset
 from fbal.learners import Model
 from fbal.loop import DECIMALS, View
-from fbal.training.network import Array, Weights, forward, init_layers, relu
+from fbal.training.network import Array, Weights, constant, forward, init_layers, relu
 from fbal.training.protocol import Episode
 from fbal.training.replay import Trajectory
 from fbal.training.settings import QLearning
 from fbal.training.trainer import QLearner, spend_budget
 
 __all__ = [
+    "SHIPPED_RECIPE",
     "Settings",
+    "action_range",
     "actions",
     "actor_loss",
     "choose",
     "critic",
     "distance",
+    "dueling_critic",
+    "grid_options",
     "ideal_action",
     "observe",
     "play_episode",
@@ -49,18 +56,49 @@ STATE_PARTS = {"oob": slice(0, 1), "shape": slice(1, 4), "spectrum": slice(4, No
 ACTION_PARTS = ("u", "var")
 TYPICAL_COUNT = 100  # node counts and budgets are divided by it, so all inputs are of like size
 WIDTH = 16  # of each hidden layer (Section 5)
-BANDS = 32  # of u. Eq. 3's maximum is taken over two pool rows from each
+BANDS = 32  # of u. Without the grid, Eq. 3's maximum is taken over two pool rows from each
+MOST_VAR = 0.25  # of numbers between 0 and 1
+# The actions on offer, as shares of the range of u and of the range of var.
+GRID = np.array([(u, var) for u in np.linspace(0, 1, 10) for var in (0, 0.5, 1)])
+# The dueling critic's advantages have mean 0 over these actions, which every task can ask for.
+REFERENCE = np.array([(u, var) for u in (0.5, 0.75, 1) for var in (0, MOST_VAR / 2, MOST_VAR)])
 POINTS = 100  # rewards are in percentage points of accuracy
+
+# The settings of the shipped `dqn` and `dqn-b`. Their discount, minibatch and replay are the
+# authors', but under them the policy keeps swinging as it trains.
+SHIPPED_RECIPE = {
+    "discount": 0.99,
+    "grid": False,
+    "dueling": False,
+    "minibatch": 32,
+    "updates": 25,
+    "replay": 50_000,
+}
 
 
 @dataclass(frozen=True)
 class Settings(QLearning):
-    """What `dqn` adds to the settings of Q-learning, or changes.
+    """What `dqn` adds to the settings of Q-learning, or changes. The first seven are our choices.
 
     Parameters
     ----------
+    discount : float
+        γ in Eq. 3. The authors' code has 0.99. At that value a wasted label is nearly made up for
+        later, so actions differ by less than the critic's error, and the best one keeps changing.
+    grid : bool
+        Whether the critic values the point asked for, among 30 that cover the range of u and var.
+        If not, it values the point of the row taken, among 64 that span the pool. The best rows lie
+        on the pool's edge, so the actor must then hit that edge to about 0.01.
+    dueling : bool
+        Whether the critic is the state's value plus the action's advantage, each with its own
+        layers (Wang et al. 2016). The value is far the larger, and would swamp the advantage.
+    minibatch : int
+        Transitions in one update. The authors' code has 32.
     updates : int
         Updates after each episode.
+    replay : int
+        Transitions kept: all of the paper's 5,000 episodes, as the early ones hold most of the
+        exploration. The authors' code keeps 50,000, which is all of its 500 episodes.
     anneal : bool
         Whether the learning rate falls to 0. At a constant rate, noise in the rewards keeps moving
         the best action.
@@ -74,12 +112,19 @@ class Settings(QLearning):
         The share of random actions falls from 1 to this over the first half of training.
     """
 
-    updates: int = 25
+    discount: float = 0.9
+    grid: bool = True
+    dueling: bool = True
+    minibatch: int = 256
+    updates: int = 5
+    replay: int = 500_000
     anneal: bool = True
     m: int = 6
     without: tuple[str, ...] = ()
     see_budget: bool = False
     least_epsilon: float = 0.1
+
+    IF_ABSENT: ClassVar[Mapping[str, object]] = {"grid": False, "dueling": False}
 
     def check(self) -> None:
         super().check()
@@ -163,7 +208,9 @@ def actions(model: Model, rows: np.ndarray) -> np.ndarray:
 def pool_actions(view: View, settings: Settings) -> np.ndarray:
     """The pool's points, with any ablation applied."""
     points = actions(view.model, view.pool)
-    points[:, [part in settings.without for part in ACTION_PARTS]] = 0
+    for axis, part in enumerate(ACTION_PARTS):
+        if part in settings.without:
+            points[:, axis] = 0
     return points
 
 
@@ -177,7 +224,31 @@ def distance(points: np.ndarray, ideal: np.ndarray) -> np.ndarray:
     ideal : ndarray
         The action asked for.
     """
-    return np.sqrt(np.square(points - ideal).sum(axis=1))
+    return np.sqrt(np.square(points[:, 0] - ideal[0]) + np.square(points[:, 1] - ideal[1]))
+
+
+def action_range(data: Dataset) -> np.ndarray:
+    """The least and the greatest action, as two rows. With K classes, u is at least 1/K.
+
+    Parameters
+    ----------
+    data : Dataset
+        The training set. For regression, u has the range that it has with two classes.
+    """
+    n_classes = 2 if data.task == "regression" else len(np.unique(data.target))
+    return np.array([[1 / n_classes, 0], [1, MOST_VAR]])
+
+
+def grid_options(ranges: np.ndarray) -> np.ndarray:
+    """The 30 actions on offer: ten even steps of u, each with the least, middle and greatest var.
+
+    Parameters
+    ----------
+    ranges : ndarray
+        An `action_range`, or a stack of them.
+    """
+    least, greatest = ranges[..., :1, :], ranges[..., 1:, :]
+    return least + GRID * (greatest - least)
 
 
 @compiled
@@ -213,6 +284,12 @@ def spanning_options(points: np.ndarray) -> np.ndarray:
 def initial_weights(settings: Settings, rng: np.random.Generator) -> Weights:
     n_state, n_action = 4 + settings.m + settings.see_budget, len(ACTION_PARTS)
     weights = init_layers("actor", [n_state, WIDTH, WIDTH, WIDTH, n_action], rng)
+    if settings.dueling:
+        weights |= init_layers("value", [n_state, WIDTH, WIDTH, WIDTH, 1], rng)
+        weights |= init_layers("state", [n_state, WIDTH, WIDTH], rng)
+        weights |= init_layers("action", [n_action, WIDTH, WIDTH], rng)
+        weights["state.1.weight"][:] = 0  # no action starts with an advantage
+        return weights
     # The critic's first layer is in two parts, so that a state is read once for all its options.
     weights |= init_layers("state", [n_state, WIDTH], rng)
     weights |= init_layers("action", [n_action, WIDTH], rng)
@@ -249,6 +326,33 @@ def critic(weights: Mapping[str, Array], states: Array, options: Array) -> Array
     from_state = forward(weights, "state", states)[:, None]
     from_action = forward(weights, "action", 4 * options - 2)  # stretched, as var is at most 1/4
     return forward(weights, "critic", relu(from_state + from_action))[..., 0]
+
+
+def dueling_critic(weights: Mapping[str, Array], states: Array, options: Array) -> Array:
+    """Q(s, a) = V(s) + A(s, a) for each option in each state.
+
+    The advantage A is a sum of 16 traits of the action, each weighted by what it is worth in the
+    state. So all states share what they learn about the traits.
+
+    Parameters
+    ----------
+    weights : dict
+        The policy's weights.
+    states : array or tensor
+        One state a row.
+    options : array or tensor
+        For each state, the actions on offer.
+    """
+
+    def traits(points: Array) -> Array:
+        scaled = points * constant([4, 2 / MOST_VAR], points) - constant([2, 1], points)
+        return forward(weights, "action", scaled)
+
+    value = forward(weights, "value", states)
+    worth = forward(weights, "state", states)
+    centred = traits(options) - traits(constant(REFERENCE, options)).mean(0)
+    advantage = (centred @ worth[:, :, None])[..., 0]
+    return value + advantage
 
 
 def actor_loss(weights: Mapping[str, Array], states: Array, best_actions: Array) -> Array:
@@ -306,18 +410,23 @@ def play_episode(
         The episode's number, which sets ε and seeds the split.
     """
     epsilon = max(settings.least_epsilon, 1 - episode / (settings.episodes / 2))
+    extremes = action_range(data)
+    grid = grid_options(extremes)
     trajectory = Trajectory()
 
     def explore(view: View, n: int) -> np.ndarray:
         inputs = observe(view, settings)  # line 4
         points = pool_actions(view, settings)
-        options = points[spanning_options(points)]
+        options = grid if settings.grid else points[spanning_options(points)]
         if view.rng.random() < epsilon:
-            ideal = view.rng.choice(options)
+            ideal = options[view.rng.integers(len(options))]
         else:
             ideal = forward(weights, "actor", inputs)
         rows = view.lowest(distance(points, ideal), n)  # line 5
-        trajectory.note(inputs, points[view.pool.searchsorted(rows[0])], options)
+        if settings.grid:
+            trajectory.note(inputs, ideal, extremes)  # two points stand for the whole grid
+        else:
+            trajectory.note(inputs, points[view.pool.searchsorted(rows[0])], options)
         return rows
 
     accuracy, log = spend_budget(explore, data, learner, settings, episode)
@@ -326,4 +435,10 @@ def play_episode(
 
 
 def trainer(settings: Settings, rng: np.random.Generator) -> QLearner:
-    return QLearner(initial_weights(settings, rng), settings, critic, actor_loss)
+    return QLearner(
+        initial_weights(settings, rng),
+        settings,
+        dueling_critic if settings.dueling else critic,
+        actor_loss,
+        expand_options=grid_options if settings.grid else None,
+    )

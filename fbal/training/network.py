@@ -9,6 +9,7 @@ from itertools import pairwise
 from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -27,8 +28,13 @@ def init_layers(name: str, sizes: Sequence[int], rng: np.random.Generator) -> We
     return weights
 
 
+def constant(values: ArrayLike, like: Array) -> Array:
+    """Fixed numbers as an array or as a tensor, whichever `like` is."""
+    return np.asarray(values) if isinstance(like, np.ndarray) else like.new_tensor(values)
+
+
 def relu(x: Array) -> Array:
-    return x.clip(min=0)
+    return np.maximum(x, 0) if isinstance(x, np.ndarray) else x.clip(min=0)
 
 
 def forward(

@@ -66,8 +66,10 @@ class Replay:
         return cumulative.searchsorted(rng.random(size) * cumulative[-1])
 
     def state(self) -> Arrays:
-        return {"seen": np.array([self.seen])} | self.arrays
+        filled = {name: array[: len(self)] for name, array in self.arrays.items()}
+        return {"seen": np.array([self.seen])} | filled
 
     def restore(self, state: Arrays) -> None:
-        self.arrays = dict(state)
-        self.seen = int(self.arrays.pop("seen")[0])
+        self.arrays, self.seen = {}, 0
+        self.add({name: array for name, array in state.items() if name != "seen"})
+        self.seen = int(state["seen"][0])

@@ -131,6 +131,8 @@ class QLearner:
         The name of a weight that starts at half the mean return of the warm-up.
     correction : float
         The power of the importance weights. At 1 they undo the bias of prioritised replay.
+    expand_options : callable, optional
+        Gives the actions on offer, if the transitions hold them in a short form.
     """
 
     def __init__(
@@ -141,6 +143,7 @@ class QLearner:
         actor_loss: ActorLoss | None = None,
         bias: str | None = None,
         correction: float = 1.0,
+        expand_options: Callable[[np.ndarray], np.ndarray] | None = None,
     ) -> None:
         from fbal.training.descent import Descent  # PyTorch is an extra, and slow to import
 
@@ -151,6 +154,7 @@ class QLearner:
         self.actor_loss = actor_loss
         self.bias = bias
         self.correction = correction
+        self.expand_options = expand_options
         self.replay = Replay(settings.replay)
         self.descent = Descent(weights, settings.learning_rate)
 
@@ -187,6 +191,8 @@ class QLearner:
 
         # The goal, r + γ max Q(s', a'). After an episode's last step, it is the reward alone.
         next_state, next_options = batch["next_state"], batch["next_options"].astype(float)
+        if self.expand_options:
+            next_options = self.expand_options(next_options)
         chooser = self.weights if settings.double else self.target
         best_option = self.q(chooser, next_state, next_options).argmax(axis=1)
         best_action = next_options[np.arange(len(places)), best_option]
