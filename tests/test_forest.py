@@ -3,11 +3,15 @@
 import numpy as np
 import pytest
 from references import plain_trees
+from scipy.stats import norm
 from sklearn.datasets import make_classification, make_friedman1
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
+from sklearn.metrics import f1_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import fbal
+from fbal.learners.forest import changes, refine
+from fbal.learners.forest import tally as tally_module
 from fbal.learners.forest import trees as trees_module
 from fbal.learners.forest.nodes import EMPTY, LEAF
 from fbal.learners.forest.tally import OutOfBag, Tally
@@ -48,7 +52,7 @@ def test_updates_equal_a_fresh_fit(seed, monkeypatch):
     X, y, forest, rng = random_task(seed)
     order = rng.permutation(len(X))[:330]
     trees = forest.plant(X)
-    tally, out_of_bag, versions = Tally(trees.table, len(X)), OutOfBag(), []
+    tally, out_of_bag, versions = Tally(X), OutOfBag(), []
     cuts = np.unique([1, 2, 3, *rng.integers(4, len(order), 25)])
     for rows in np.split(order, cuts):
         trees = trees.add(rows, y[rows])
@@ -59,7 +63,7 @@ def test_updates_equal_a_fresh_fit(seed, monkeypatch):
         fresh = forest.plant(X).add(shuffled, y[shuffled])
         assert structure(trees) == structure(fresh)
         assert trees.shape() == fresh.shape()
-        recounted = Tally(fresh.table, len(X))
+        recounted = Tally(X)
         tally.update(trees)
         recounted.update(fresh)
         np.testing.assert_array_equal(tally.counts, recounted.counts)
@@ -74,7 +78,7 @@ def test_tallies_equal_a_plain_walk(seed):
     rows = rng.permutation(len(X))[:80]
     trees = forest.plant(X).add(rows, y[rows])
     outputs, _, _ = plain_trees(trees, X)
-    tally = Tally(trees.table, len(X))
+    tally = Tally(X)
     if trees.regression:
         mean, variance = tally.moments(trees)
         np.testing.assert_allclose(mean, outputs.mean(axis=0)[:, 0], atol=1e-8 * np.ptp(y))
@@ -88,7 +92,7 @@ def test_tallies_equal_a_plain_walk(seed):
 @pytest.mark.parametrize("seed", range(12))
 def test_every_split_is_the_best_by_brute_force(seed):
     X, y, forest, _ = random_task(seed)
-    X, y = X[:150], y[:150]
+    X, y = X[:400], y[:400]  # nodes on both sides of SMALL_WEIGHT
     trees = forest.set_params(n_estimators=2, max_features=None).fit(X, y).trees_
     targets = y[:, None] if trees.regression else np.eye(len(trees.classes))[trees.y]
     bins = trees.table[:, : len(X)]
@@ -177,3 +181,66 @@ def test_a_forest_whose_trees_drew_no_row_still_answers(kind):
 def test_bad_settings_are_named(bad):
     with pytest.raises(ValueError, match=next(iter(bad))):
         fbal.Forest(**bad).fit([[0], [1]], [0, 1])
+
+
+RARE = {
+    "tail": lambda rank: rank > 0.998,
+    "band": lambda rank: abs(rank - 0.4) < 0.001,
+    "both ends": lambda rank: abs(rank - 0.5) > 0.499,
+}
+
+
+def rare_task(name, n_rows=40_000):
+    X = np.random.default_rng(0).normal(size=(n_rows, 2))
+    return X, RARE[name](norm.cdf(X[:, 0])).astype(int)
+
+
+@pytest.mark.parametrize("name", RARE)
+@pytest.mark.parametrize("kind", [fbal.Forest, fbal.ForestRegressor])
+def test_bins_hide_nothing_rare(kind, name, monkeypatch):
+    X, y = rare_task(name)
+
+    def f1():
+        forest = kind(10, None, max_features=None).fit(X[:10_000], y[:10_000])
+        return f1_score(y[10_000:], forest.predict(X[10_000:]) > 0.5)
+
+    assert f1() > 0.85
+    monkeypatch.setattr(refine, "MIN_LABELS", np.inf)
+    assert f1() < 0.75
+
+
+def test_few_labels_near_a_rare_tail_of_a_large_pool_resolve_it():
+    X, y = rare_task("tail", 60_000)
+    rows = np.union1d(np.arange(40), np.argsort(X[:, 0])[-240::4])
+    trees = fbal.Forest(20, max_features=None).plant(X).add(rows, y[rows])
+    assert f1_score(y, Tally(X).predict(trees)) > 0.95
+
+
+@pytest.mark.parametrize("kind", [fbal.Forest, fbal.ForestRegressor])
+def test_updates_equal_a_fresh_fit_while_the_bins_move(kind):
+    X, y = rare_task("both ends", 9000)
+    X[::50, 0] = np.nan
+    trees, tally, out_of_bag, binnings = kind(5).plant(X), Tally(X), OutOfBag(), set()
+    for rows in np.split(np.arange(9000), [1000, 4000, 4001, 7000]):
+        trees = trees.add(rows, y[rows])
+        fresh = kind(5).plant(X).add(trees.rows[::-1], trees.y[::-1])
+        assert structure(trees) == structure(fresh)
+        np.testing.assert_array_equal(tally.predict(trees), Tally(X.copy()).predict(fresh))
+        assert out_of_bag.score(trees) == pytest.approx(OutOfBag().score(fresh), abs=1e-12)
+        binnings.add(trees.binning)
+    assert len(binnings) > 2
+
+
+@pytest.mark.parametrize("n_classes", [2, 4, 7, 12, 20, 30, 50])
+def test_counts_equal_a_plain_walk_for_every_width_and_in_parts(n_classes, monkeypatch):
+    monkeypatch.setattr(changes, "ROOM", 300)
+    monkeypatch.setattr(tally_module, "BLOCK_BYTES", 2**13)
+    rng = np.random.default_rng(n_classes)
+    X, y = rng.normal(size=(900, 4)).round(1), rng.integers(n_classes, size=900)
+    trees, tally = fbal.Forest(4, None).plant(X), Tally(X)
+    for rows in np.split(np.arange(603), [600, 601]):
+        trees = trees.add(rows, y[rows])
+        expected = plain_trees(trees, X)[0].mean(axis=0)
+        np.testing.assert_allclose(tally.proba(trees), expected, atol=1e-6)
+        np.testing.assert_allclose(tally.top(trees)[1], expected.max(axis=1), atol=1e-6)
+        np.testing.assert_array_equal(Tally(X[:3]).proba(trees), tally.proba(trees)[:3])

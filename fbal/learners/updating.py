@@ -1,7 +1,5 @@
 """fbal's own forest, which takes each label as an update."""
 
-from functools import cache
-
 import numpy as np
 from sklearn.base import clone
 
@@ -24,8 +22,8 @@ class UpdatingModel(Model):
 
     def __init__(self, learner: BaseForest, X: np.ndarray) -> None:
         super().__init__(learner, X)
-        self.trees = planted = learner.plant(X)
-        self.tally = cache(lambda: Tally(planted.table, len(X)))  # random sampling never asks
+        self.trees = learner.plant(X)
+        self.tally = Tally(X)
         self._out_of_bag = OutOfBag()
 
     @property
@@ -41,10 +39,10 @@ class UpdatingModel(Model):
 
     def predict(self, rows: np.ndarray) -> np.ndarray:
         """A class code or a measurement for each of these rows of X."""
-        return self.tally().predict(self.trees, rows)
+        return self.tally.predict(self.trees, rows)
 
     def prepare(self, X: Rows) -> Tally:
-        return Tally(self.trees.binning.encode(np.asarray(X)), len(X))
+        return Tally(np.asarray(X))
 
     def forecast(self, prepared: Prepared, proba: bool = False) -> np.ndarray:
         assert isinstance(prepared, Tally)
@@ -54,13 +52,13 @@ class UpdatingModel(Model):
         self.trees = self.trees.add(rows, y)
 
     def _proba(self, rows: np.ndarray) -> np.ndarray:
-        return self.tally().proba(self.trees, rows)
+        return self.tally.proba(self.trees, rows)
 
     def _votes(self, rows: np.ndarray) -> np.ndarray:
-        return self.tally().votes(self.trees, rows)
+        return self.tally.votes(self.trees, rows)
 
     def _top_class(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        return self.tally().top(self.trees, rows)[1:]
+        return self.tally.top(self.trees, rows)[1:]
 
     def _variance(self, rows: np.ndarray) -> np.ndarray:
-        return self.tally().moments(self.trees, rows)[1]
+        return self.tally.moments(self.trees, rows)[1]

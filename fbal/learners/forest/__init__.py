@@ -7,25 +7,25 @@ of the *set* of labelled rows, and adding rows in any order gives exactly the fr
 Trees are never changed. An update copies the path that the new row takes, regrows what lies
 below a split that moved, and shares every other node with the forest before it::
 
-    roots before   [ 9, 14, ...]         9           21        nodes    one record a node
+    roots before   [ 9, 14, ...]         9           21        nodes  one record a node
     roots after    [21, 14, ...]        / \\         /  \\       votes  one row a leaf
                                        10  11 <----+    22
 
     nodes[0]       the empty leaf: a tree that drew no row abstains
     nodes[1 + c]   the pure leaf of class c, shared by all trees
-    votes[k, c]  int64, what leaf k says of class c:  | is top | sum of p | sum of p * p |
+    votes[k, c]    int64, what leaf k says of class c:  | is top | p | p * p |
 
-A `Tally` holds the sum of the votes for some rows, and the roots that it last counted. To catch
-up it walks old and new trees together, and touches only the rows below a node that differs::
+A `Tally` holds the vote counts of some rows, and the roots that it last counted. To catch up it
+compares old and new trees, and touches only the rows below a node that differs::
 
     bins[feature, row]   uint8   the table by columns, padded to 64 rows a word
-    totals[class, row]   int64   sums of votes; integers, so no rounding builds up
+    counts[row, class]   int64   sums of votes; integers, so no rounding builds up
     a set of rows        a list of (word, 64-bit mask), without the empty words
 
-Rows that are alike are put in the same word, so that a leaf's list is short.
+Rows that are alike are put in the same word, so that a node's list is short.
 
-Read `bins`, `nodes`, `split`, `grow` and `trees` for the growing; `changes`, `count` and `tally`
-for the votes; then `estimators`. `bits` and `lanes` hold the few vector operations that they use.
+Read `bins`, `refine`, `nodes`, `split`, `grow` and `trees` for the growing; `changes`, `count` and
+`tally` for the votes; then `estimators`. `bits` and `lanes` hold the vector operations they use.
 """
 
 from fbal.learners.forest.estimators import Forest, ForestRegressor

@@ -24,6 +24,7 @@ TASK = np.dtype(
     [(name, np.int64) for name in ("start", "stop", "old", "depth", "parent", "side")]
     + [("hash", np.uint64), ("path", np.uint64)]
 )
+# A 32-bit hash draws a weight by the number of these that it passes; so no weight exceeds ten.
 POISSON_CDF = (np.cumsum([1 / math.e / math.factorial(k) for k in range(10)]) * 2**32).astype(u)
 
 

@@ -23,11 +23,11 @@ NODE = np.dtype(
 LEAF = -1  # a leaf's feature
 EMPTY = 0  # the node of a tree that has no rows
 MAX_FEATURES = np.iinfo(np.int16).max
-MAX_TREES = 2**14 - 1  # more would leave a ballot under ten bits for a probability
+MAX_TREES = 2**14 - 1  # more would leave a vote under ten bits for a probability
 
-# A regression ballot has three columns. The label is an integer below 2**32 by then.
+# A regression leaf's row of votes has three columns. The label is an integer below 2**32 by then.
 VOTERS, MEAN, SQUARE = range(3)
-SQUARE_UNIT = 2.0**16
+SQUARE_UNIT = 2.0**16  # squares are counted in these, so that their sum over the trees fits
 
 
 def vote_layout(n_trees: int) -> tuple[int, int]:

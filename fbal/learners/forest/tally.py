@@ -23,19 +23,13 @@ SORTED_FEATURES = 24  # a k-d tree of any pool's depth splits on fewer than this
 
 
 class Tally:
-    """Predictions for the first `n_rows` of `bins`, by whichever version of the trees is asked.
+    """Predictions for the rows of X, by whichever version of the trees is asked.
 
     Moving between two versions costs only their difference. `rows` picks some of the rows.
     """
 
-    def __init__(self, bins: np.ndarray, n_rows: int) -> None:
-        order = _keep_neighbours_together(bins[:, :n_rows])
-        self.places = np.empty(n_rows, np.uint32)
-        self.places[order] = np.arange(n_rows)
-        self.bins = aligned_zeros(len(bins), bins.shape[1], np.uint8)
-        self.bins[:, :n_rows] = bins.take(order, axis=1)
-        is_row = np.arange(bins.shape[1]) < n_rows
-        self.voters = np.packbits(is_row, bitorder="little").view(np.uint64)[None]
+    def __init__(self, X: np.ndarray) -> None:
+        self.X = X
         self.trees: Trees | None = None
 
     def proba(self, trees: Trees, rows: Rows = ALL) -> np.ndarray:
@@ -69,6 +63,21 @@ class Tally:
 
     def update(self, trees: Trees) -> None:
         """Make `counts` those of this version of the trees."""
+        if self.trees is None or self.trees.binning is not trees.binning:
+            self._arrange(trees.encode(self.X))
+        self._catch_up(trees)
+
+    def _arrange(self, bins: np.ndarray) -> None:
+        n_rows = len(self.X)
+        order = _keep_neighbours_together(bins[:, :n_rows])
+        self.places = np.empty(n_rows, np.uint32)
+        self.places[order] = np.arange(n_rows)
+        self.bins = aligned_zeros(len(bins), bins.shape[1], np.uint8)
+        self.bins[:, :n_rows] = bins.take(order, axis=1)
+        is_row = np.arange(bins.shape[1]) < n_rows
+        self.voters = np.packbits(is_row, bitorder="little").view(np.uint64)[None]
+
+    def _catch_up(self, trees: Trees) -> None:
         if self.trees is None or self.trees.arena is not trees.arena:
             self.counts = aligned_zeros(self.bins.shape[1], trees.arena.votes.shape[1], np.int64)
             self._work: Workspace | None = None
@@ -128,7 +137,7 @@ class OutOfBag(Tally):
         self.places = np.arange(n_rows, dtype=np.uint32)
         if self.trees is not None and self._has_room_for(self.trees, trees):
             n_counted = len(self.trees.rows)
-            super().update(trees)  # the new rows have no voters yet
+            self._catch_up(trees)  # the new rows have no voters yet
             enrol(trees.table, trees.rows, trees.weights, n_counted, self.bins, self.voters)
             self._count_one_by_one(n_counted, trees)
         else:
@@ -136,7 +145,7 @@ class OutOfBag(Tally):
             self.bins = aligned_zeros(len(trees.table), n_words * WORD, np.uint8)
             self.voters, self.trees = np.zeros((len(trees.roots), n_words), np.uint64), None
             enrol(trees.table, trees.rows, trees.weights, 0, self.bins, self.voters)
-            super().update(trees)
+            self._catch_up(trees)
 
     def _has_room_for(self, counted: Trees, trees: Trees) -> bool:
         """Whether `trees` only adds rows to those counted, and the arrays can hold them."""

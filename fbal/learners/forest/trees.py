@@ -5,14 +5,19 @@ import math
 from typing import Any
 
 import numpy as np
+from sklearn.utils import check_scalar
 
 from fbal.compiled import compiled, kernel
 from fbal.learners.forest.bins import Bins
 from fbal.learners.forest.grow import TASK, draw_rows, grow
 from fbal.learners.forest.nodes import EMPTY, LEAF, Arena, vote_layout
-from fbal.learners.forest.split import DRAW, Sample, Scratch
+from fbal.learners.forest.refine import Refiner
+from fbal.learners.forest.split import DRAW, MAX_CLASSES, Sample, Scratch
 
-SPARE_NODES = 2**20  # old versions may hold this many nodes, or eight times the live ones
+# The trees are grown again in a new arena when old versions hold more nodes than both of these.
+SPARE_NODES = 2**20
+SPARE_PER_LIVE_NODE = 8
+LABEL_STEPS = 2**31  # a regression label is rounded to one of this many steps in its range
 
 
 class Trees:
@@ -30,6 +35,7 @@ class Trees:
     ) -> None:
         self.binning = Bins(X)
         self.table = self.binning.encode(X)
+        self.refiner: Refiner | None = Refiner(X, self.binning, self.table)
         self.regression = regression
         self.layout = vote_layout(n_trees)
         self.rules = (max_depth, n_tries, self.layout)
@@ -54,8 +60,10 @@ class Trees:
         new.keys = np.concatenate([self.keys, keys])
         new.weights = np.concatenate([self.weights, weights], axis=1)
         column, value = new._code_labels(new.y[len(self.y) :])
+        if self.refiner is not None:
+            new.binning, new.table = self.refiner.bins_for(new.rows, new.y, self.regression)
 
-        if new._code() != self._code() or self._is_cluttered():
+        if new.binning is not self.binning or new._code() != self._code() or self._is_cluttered():
             new.arena = Arena(len(self.seeds), len(new.classes))
             new.scratch = Scratch.sized(len(self.table), len(new.classes) or 1, value.dtype.type)
             new.roots, weights = np.full_like(self.roots, EMPTY), new.weights
@@ -63,6 +71,17 @@ class Trees:
             new.roots = self.roots.copy()
         new._grow(np.flatnonzero(weights.any(axis=1)), column, value)
         return new
+
+    def without_features(self) -> "Trees":
+        """The same trees, which keep no hold on X. So their bins are final."""
+        new = copy.copy(self)
+        new.refiner = None
+        return new
+
+    def encode(self, X: np.ndarray) -> np.ndarray:
+        """bins[feature, row] for any rows."""
+        is_own = self.refiner is not None and X is self.refiner.X
+        return self.table if is_own else self.binning.encode(X)
 
     def shape(self) -> tuple[float, float, float]:
         """The mean number of nodes in a tree, of leaves that are right children, and left."""
@@ -72,7 +91,7 @@ class Trees:
 
     def importances(self) -> np.ndarray:
         """Each feature's share of the fall in impurity, averaged over the trees that split."""
-        shares = _gain_shares(self.arena.nodes, self.roots, len(self.table), self.arena.used[2])
+        shares = _gain_shares(self.arena.nodes, self.roots, len(self.table), self.arena.depth)
         return shares / (shares.sum() or 1)
 
     def _code_labels(self, added: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -80,12 +99,12 @@ class Trees:
         if not self.regression:
             if not set(self.classes.tolist()).issuperset(added.tolist()):
                 self.classes = np.unique(self.y)
-            return self.classes.searchsorted(self.y).astype(np.uint16), np.ones(
-                len(self.y), np.int32
-            )
+                check_scalar(len(self.classes), "The number of classes", int, max_val=MAX_CLASSES)
+            column = self.classes.searchsorted(self.y).astype(np.uint16)
+            return column, np.ones(len(column), np.int32)
         low, high = self.y.min(), self.y.max()
         span = math.ldexp(1, math.frexp(high - low or low)[1])  # a power of two seldom changes
-        self.offset, self.unit = low // span * span, span / 2**31
+        self.offset, self.unit = low // span * span, span / LABEL_STEPS
         value = np.rint((self.y - self.offset) / self.unit).astype(np.int64)
         return np.zeros(len(value), np.uint16), value
 
@@ -94,7 +113,9 @@ class Trees:
 
     def _is_cluttered(self) -> bool:
         used = self.arena.used[0]
-        return bool(used > SPARE_NODES and used > 8 * len(self.roots) * self.shape()[0])
+        return bool(
+            used > SPARE_NODES and used > SPARE_PER_LIVE_NODE * len(self.roots) * self.shape()[0]
+        )
 
     def _grow(self, trees: np.ndarray, column: np.ndarray, value: np.ndarray) -> None:
         n_rows, arena, binning = len(self.rows), self.arena, self.binning
