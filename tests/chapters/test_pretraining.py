@@ -3,8 +3,7 @@ import pytest
 
 from book.tools import ROOT
 from book.tools.execute import recorded
-from fbal.book.results import read_results
-from fbal.book.store import RESULTS
+from fbal.book.results import RESULTS, read_results
 from fbal.training.policy import from_bytes
 
 
