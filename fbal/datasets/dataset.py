@@ -21,8 +21,9 @@ FEWEST_ROWS_A_CLASS = 10  # on average; with fewer, a column can match the label
 class Dataset:
     """A table in which every row has its label.
 
-    Its columns reach a learner by the same path as in `suggest` and `fit`. To change the data,
-    make a new Dataset: its arrays are cached.
+    Its columns reach a learner by the same path as in `suggest` and `fit`: ids are left out, each
+    category gets a column, and a missing number takes its column's median over the labelled and
+    pool rows. To change the data, make a new Dataset: its arrays are cached.
 
     Parameters
     ----------
@@ -45,7 +46,7 @@ class Dataset:
     keep : column name or list of them, optional
         Columns to use even if they look like ids, or like the label.
     coded : bool
-        As in the papers' experiments, and the catalogue: random forests and `Logistic` get every
+        As in the papers' experiments, and the catalogue: trees and `Logistic` get every
         column as it is, with a category as an integer code.
 
     Examples

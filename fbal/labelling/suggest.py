@@ -23,7 +23,9 @@ from fbal.tables.labels import Labels, labelled_rows, labels_in
 from fbal.validation import check_count
 
 POOL = 10_000  # rows scored in one call; a larger table gives a new sample after each label
-SCOUT = 10  # with the default strategy, one label in this many looks for unseen classes
+SCOUT = 10  # with the default strategy, one label in this many looks for unseen classes...
+LAST_SCOUT = 2_000  # ...among this many first labels
+MOST_SPREAD = 500  # rows of a batch come from the default strategy, and the rest from `margin`
 
 
 def suggest(
@@ -42,7 +44,7 @@ def suggest(
     skip: Names = None,
     audit: bool = False,
 ) -> pd.Index:
-    """The rows to label next.
+    """The rows to label next. It keeps no state: the label column is the state.
 
     Parameters
     ----------
@@ -133,7 +135,7 @@ class Suggester:
         self.learner, self.task, self.classes = learner, task, classes
         self.ignore, self.keep = ignore, keep
         self.seed = check_count(seed, "seed")
-        self.scouts = strategy is None
+        self.by_default = strategy is None
         self.strategy = resolve(default_strategy(learner) if strategy is None else strategy)
         self._examined: Examined | None = None
 
@@ -164,7 +166,7 @@ class Suggester:
         examined = self._examine(learner)
         shuffled = rng.permutation(np.flatnonzero(free))
         originals, repeats = _set_copies_aside(examined.copies, labels.rows, shuffled, n)
-        pool = originals[:POOL]
+        pool = originals[: max(POOL, 2 * n)]
         if len(pool) == 0:
             return self.table.index[repeats]
 
@@ -207,12 +209,18 @@ class Suggester:
         return model.add(rows.searchsorted(labels.rows), labels.y)
 
     def _choose(self, view: View, n: int, is_indicator: np.ndarray) -> np.ndarray:
-        """The strategy's rows, then any scouts."""
-        n_scouts = 0
-        if self.scouts and view.model.informed and not view.model.regression:
-            done = len(view.labelled)
-            n_scouts = (done + n) // SCOUT - done // SCOUT
-        rows = choose(self.strategy, view, n - n_scouts) if n > n_scouts else view.pool[:0]
+        """The rows of a named strategy; or those of the default one, and then any scouts."""
+        if not self.by_default:
+            return choose(self.strategy, view, n)
+        n_scouts, done = 0, len(view.labelled)
+        if view.model.informed and not view.model.regression and done < LAST_SCOUT:
+            n_scouts = min(done + n, LAST_SCOUT) // SCOUT - done // SCOUT
+        # The default weighs each pick against those before it, which is slow for thousands.
+        n_spread = min(n - n_scouts, MOST_SPREAD)
+        rows = choose(self.strategy, view, n_spread) if n_spread else view.pool[:0]
+        if n_more := n - n_scouts - n_spread:
+            rest = replace(view, pool=np.setdiff1d(view.pool, rows))
+            rows = np.append(rows, choose(resolve("margin"), rest, n_more))
         return _add_scouts(view, rows, n_scouts, is_indicator) if n_scouts else rows
 
 

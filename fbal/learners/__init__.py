@@ -5,7 +5,6 @@ from fbal.learners.logistic import Logistic
 from fbal.learners.metrics import accuracy
 from fbal.learners.model import Model
 from fbal.learners.updating import UpdatingModel
-from fbal.tables.encoding import fill_gaps
 
 __all__ = [
     "Logistic",
@@ -15,5 +14,4 @@ __all__ = [
     "bind",
     "check_learner",
     "default_learner",
-    "fill_gaps",
 ]

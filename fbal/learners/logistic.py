@@ -106,7 +106,15 @@ class Logistic(ClassifierMixin, BaseEstimator):
         self.C, self.scale_binary = C, scale_binary
 
     def solve(self, Z: np.ndarray, y: np.ndarray, classes: np.ndarray) -> np.ndarray:
-        """The weights for the scaled rows `Z`, whose labels `y` are among the sorted `classes`."""
+        """The weights for rows that are already scaled.
+
+        Parameters
+        ----------
+        Z : numpy.ndarray
+            The rows, from `Scaling`.
+        y, classes : numpy.ndarray
+            Their labels, and the different labels in order.
+        """
         check_scalar(self.C, "C", Real, min_val=0, max_val=np.inf, include_boundaries="neither")
         if len(classes) > 2:
             raise ValueError(
@@ -116,7 +124,15 @@ class Logistic(ClassifierMixin, BaseEstimator):
         return newton(np.ascontiguousarray(Z), np.where(y == classes[-1], 1.0, -1.0), float(self.C))
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        """Learn from the rows `X` and their labels `y`."""
+        """Learn from the rows X and their labels y.
+
+        Parameters
+        ----------
+        X : array
+            [row, feature].
+        y : array
+            A label for each row.
+        """
         rows, labels = validate_data(self, X, y, dtype=np.float64)
         check_classification_targets(labels)
         self.classes_ = np.unique(labels)
@@ -125,13 +141,25 @@ class Logistic(ClassifierMixin, BaseEstimator):
         return self
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
-        """[row of `X`, class], in the order of `classes_`."""
+        """[row of X, class], in the order of `classes_`.
+
+        Parameters
+        ----------
+        X : array
+            [row, feature].
+        """
         check_is_fitted(self)
         Z = self.scaling_(validate_data(self, X, reset=False, dtype=np.float64))
         return _by_class(Z @ self.weights_, self.classes_)
 
     def predict(self, X: ArrayLike) -> np.ndarray:
-        """The likelier class of each row of `X`."""
+        """The likelier class of each row of X.
+
+        Parameters
+        ----------
+        X : array
+            [row, feature].
+        """
         top = self.predict_proba(X).argmax(axis=1)
         return self.classes_[top]
 

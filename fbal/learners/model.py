@@ -46,7 +46,15 @@ class Model(ABC):
         self.classes = self.y
 
     def add(self, rows: ArrayLike, y: ArrayLike) -> Self:
-        """The model with these `rows` labelled too, by the labels `y`."""
+        """The model with some more rows labelled.
+
+        Parameters
+        ----------
+        rows : array of int
+            The rows.
+        y : array
+            Their class codes or measurements.
+        """
         rows, y = np.asarray(rows), np.asarray(y)
         if len(rows) == 0:
             return self
@@ -64,7 +72,13 @@ class Model(ABC):
         return len(self.y) > 0 and self.y.min() < self.y.max()
 
     def proba(self, rows: np.ndarray) -> np.ndarray:
-        """[row, class] over `classes`, the ones seen so far; one column of ones if none is."""
+        """[row, class] over `classes`, the ones seen so far; one column of ones if none is.
+
+        Parameters
+        ----------
+        rows : numpy.ndarray
+            The rows to ask about.
+        """
         if self.regression:
             raise ValueError(
                 "Regression has no class probabilities. Use view.model.uncertainty(rows)."
@@ -72,7 +86,13 @@ class Model(ABC):
         return self._proba(rows) if self.informed else np.ones((len(rows), 1))
 
     def votes(self, rows: np.ndarray) -> np.ndarray:
-        """[row, class]: the share of the trees that predict each class."""
+        """[row, class]: the share of the trees that predict each class.
+
+        Parameters
+        ----------
+        rows : numpy.ndarray
+            The rows to ask about.
+        """
         if self.regression:
             u, _ = self.uncertainty(rows)
             return np.column_stack([u, 1 - u])
@@ -84,6 +104,11 @@ class Model(ABC):
         For regression, var is the variance of the trees' predictions with the known labels scaled
         to [0, 1], and u solves var = u(1 - u). On labels 0 and 1 with pure leaves, the two
         definitions agree.
+
+        Parameters
+        ----------
+        rows : numpy.ndarray
+            The rows to ask about.
         """
         if not self.informed:
             return np.ones(len(rows)), np.zeros(len(rows))
@@ -106,12 +131,26 @@ class Model(ABC):
         """A tree's mean number of nodes, of right leaves and of left leaves (Eq. 5-9)."""
 
     def prepare(self, X: Rows) -> Prepared:
-        """Rows from outside the table, in the form that `forecast` takes at every step."""
+        """Rows from outside the table, in the form that `forecast` takes at every step.
+
+        Parameters
+        ----------
+        X : numpy.ndarray or pandas.DataFrame
+            The rows, as the learner takes them.
+        """
         return X
 
     @abstractmethod
     def forecast(self, prepared: Prepared, proba: bool = False) -> np.ndarray:
-        """Labels for prepared rows, or with `proba` class probabilities. It needs a label."""
+        """Predict rows from outside the table. It needs at least one label.
+
+        Parameters
+        ----------
+        prepared : object
+            What `prepare` returned.
+        proba : bool
+            Give class probabilities, and not labels.
+        """
 
     @abstractmethod
     def _learn(self, rows: np.ndarray, y: np.ndarray) -> None:

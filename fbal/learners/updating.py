@@ -38,7 +38,13 @@ class UpdatingModel(Model):
         return self.trees.shape()
 
     def predict(self, rows: np.ndarray) -> np.ndarray:
-        """A class code or a measurement for each of these rows of X."""
+        """A class code or a measurement for each of these rows of X.
+
+        Parameters
+        ----------
+        rows : numpy.ndarray
+            The rows to ask about.
+        """
         return self.tally.predict(self.trees, rows)
 
     def prepare(self, X: Rows) -> Tally:

@@ -114,13 +114,7 @@ def median_of_known(values: np.ndarray) -> np.ndarray:
 
 
 def fill_gaps(X: np.ndarray, X_test: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Fill missing cells in place with their column's median, in which test rows have no say.
-
-    Parameters
-    ----------
-    X, X_test : numpy.ndarray
-        The starting and pool rows, and the test rows. Both are returned.
-    """
+    """Fill missing cells in place with their column's median, in which test rows have no say."""
     for column in np.flatnonzero(np.isnan(X).any(axis=0) | np.isnan(X_test).any(axis=0)):
         median = median_of_known(X[:, column])
         for part in (X, X_test):
