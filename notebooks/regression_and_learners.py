@@ -142,6 +142,8 @@ book.say(rf"""
 # | the six eigenvalue shares | the labelled rows, with no model |
 #
 # Gradient boosting gets a companion too. Its trees correct each other, so they are no committee.
+# A bagging ensemble is one, and a Gaussian process has a variance of its own: such a learner
+# [is asked for var](../book/tables.md#learners) in place of the companion.
 # All three learners are small, as each is refitted after every label. None is tuned.
 
 # %%
@@ -455,4 +457,4 @@ book.record(
 # papermill notebooks/regression_and_learners.ipynb mine.ipynb -p budget 20
 # ```
 #
-# Or add your own classifier to `learners`. It needs `predict_proba`.
+# Or add any scikit-learn classifier of your own to `learners`.

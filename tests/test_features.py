@@ -184,7 +184,7 @@ def test_a_forest_tells_apart_categories_too_rare_for_a_column(rng, monkeypatch)
     word = rng.choice(list("abcdefghij"), 400)
     table = known({"word": word}, np.isin(word, list("aeh")), 200)
     model = fbal.fit(table, "y")
-    assert model.estimator.n_features_in_ == 4
+    assert model.estimator.n_features_in_ == 3
     assert (model.predict(table) == np.isin(word, list("aeh"))).all()
 
 

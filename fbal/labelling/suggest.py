@@ -83,9 +83,10 @@ def suggest(
 
     Examples
     --------
-    >>> table = pd.DataFrame({"size": [1.0, 1.5, 5.2, 8.5, 9.0], "kind": ["s", "s", "", "", "l"]})
+    >>> sizes, kinds = [0.5, 1.0, 2.0, 5.2, 8.0, 9.0], [None, "s", "s", None, "l", "l"]
+    >>> table = pd.DataFrame({"size": sizes, "kind": kinds})
     >>> suggest(table, "kind", budget=1, strategy="margin").tolist()
-    [2]
+    [3]
     """
     suggester = Suggester(
         table,

@@ -10,6 +10,7 @@ from fbal.tables.kinds import UNSEEN
 
 MOST_CATEGORIES = 100  # of one column get a column of 0 and 1 each: the commonest
 MOST_INDICATORS = 1000  # such columns in all, shared equally among the table's category columns
+FEWEST_CATEGORIES = 2  # get a column whatever their share, unless the rest can be numbered
 
 
 class Encoding:
@@ -38,14 +39,16 @@ class Encoding:
         self._rare_number: Values = {}  # by code; the last is for UNSEEN
 
         n_categorical = sum(column.kind == "category" for column in features.columns)
-        room = min(MOST_CATEGORIES, max(2, MOST_INDICATORS // max(n_categorical, 1)))
+        share = MOST_INDICATORS // max(n_categorical, 1)
+        room = min(MOST_CATEGORIES, max(share, 1 if number_rare else FEWEST_CATEGORIES))
         is_indicator: list[bool] = []
         for column in features.columns:
             name, own = column.name, values[column.name]
             if column.categories is not None and column.kind == "category":
                 counts = np.bincount(own, minlength=len(column.categories))
                 by_count = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
-                common, rare = by_count[:room], by_count[room:]
+                n_common = room - 1 if number_rare and len(by_count) > room else room
+                common, rare = by_count[:n_common], by_count[n_common:]
                 self._common[name] = np.sort(common)
                 is_indicator += [True] * len(common)
                 if number_rare and len(rare):
