@@ -9,7 +9,6 @@ dependencies:
   # The package
   - anywidget>=0.9.13
   - filelock>=3.12
-  - ipywidgets>=7.7
   - joblib>=1.4
   - matplotlib-base>=3.9
   - numba>=0.61,<0.69

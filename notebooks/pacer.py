@@ -626,7 +626,7 @@ def time_query(size, strategy, trees):
     from sklearn.datasets import make_classification
 
     X, y = make_classification(size + 200, 20, n_informative=8, n_classes=5, random_state=0)
-    data = fbal.Dataset(X, y)
+    data = fbal.Dataset(X, y, coded=True)
     split = default_split(data, initial=100, test=100)
     clock = []
 

@@ -13,7 +13,7 @@ from book.tools import ROOT
 
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
 # Imported by fbal, but chosen and installed by the dependency beside it.
-COMES_WITH = {"llvmlite": "numba", "ipython": "ipywidgets", "pillow": "matplotlib"}
+COMES_WITH = {"llvmlite": "numba", "ipython": "anywidget", "pillow": "matplotlib"}
 ENGINES = {"openpyxl"}  # pandas imports it, to write the workbooks that fbal exports
 CONDA_NAMES = {"matplotlib-base": "matplotlib", "seaborn-base": "seaborn", "pytorch-cpu": "torch"}
 

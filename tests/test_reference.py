@@ -19,7 +19,12 @@ PAGES = API.read_text(encoding="utf-8") + TOOLKIT.read_text(encoding="utf-8")
 MODULES = [fbal] + [
     import_module(module.name) for module in pkgutil.walk_packages(fbal.__path__, "fbal.")
 ]
-PUBLIC_MODULES = [module for module in MODULES if hasattr(module, "__all__")]
+PUBLIC_MODULES = [  # fbal, its rooms, and each method's file
+    module
+    for module in MODULES
+    if hasattr(module, "__all__")
+    if module.__name__.rpartition(".")[0] in ("", "fbal", "fbal.methods")
+]
 # An entry of a NumPy-style section starts at the margin: "x, y : float", or "**options".
 SECTION = re.compile(
     r"^(?:Parameters|Attributes)\n-+\n(.*?)(?=^\w[\w ]*\n-+$|\Z)", re.MULTILINE | re.DOTALL
