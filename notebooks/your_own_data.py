@@ -8,9 +8,12 @@
 # %% tags=["parameters"]
 file = ""  # your CSV, TSV, Excel or Parquet file; "" runs the census example
 label = "income"  # the column to fill in; it is empty where the label is unknown
+new = False  # True starts that column, if the file lacks it
+task = None  # "regression" for measurements, even whole numbers; None goes by the labels
+key = None  # the column of the rows' ids; None looks for one
 budget = 100  # labels that you can afford
 audit = None  # how many of those go to random rows, as a test; None is 30%
-batch = 10  # rows in each spreadsheet
+batch = 10  # rows in each spreadsheet; 0 if you label only in the notebook
 strategy = None  # a strategy's name; None is the default one
 reading = {}  # keywords for read_table, such as {"dayfirst": True}
 similar = ""  # a labelled file like yours, to rehearse on; "" uses other census rows
@@ -26,7 +29,7 @@ import pandas as pd
 
 import fbal
 from fbal import book
-from fbal.book.store import Store
+from fbal.book import Store
 from fbal.tables import TableNote, to_csv
 
 book.check_parameters()
@@ -71,11 +74,10 @@ book.table(table.head(3), "The first rows, as read.")
 # With no labels yet, it takes typical rows from all over the table.
 
 # %%
-past = fbal.read_table(similar, **reading) if similar else others
-past = past.dropna(subset=label)
-about = fbal.fit(past[:: 1 + len(past) // 5000], label)  # finds the task, and ids
-X = past.drop(columns=[label, *about.left_out])
-rehearsal = fbal.Dataset(X, past[label], "rehearsal", about.task, depth=None)
+past = fbal.read_table(similar, **reading).dropna(subset=label) if similar else others
+sample = past[:: 1 + len(past) // 5000]  # enough to tell the task by
+past_task = fbal.fit(sample, label, task=task if similar else None).task
+rehearsal = fbal.Dataset(past.drop(columns=label), past[label], "rehearsal", past_task, depth=None)
 
 # %%
 runs = fbal.compare(
@@ -119,54 +121,76 @@ book.record(gains=(100 * summary.gain).to_dict())
 # %% [markdown]
 # ## Label in the notebook
 #
-# End a cell with the `Labeller`, and it shows one row at a time.
+# End a cell with the `Labeller`, and it shows one row at a time. Press a class's key, or type a
+# label. The next row is worked out while you read, so there is no wait.
 #
-# ![The Labeller: the labels left, one person's cells, a button for each class, a box for a new
-# class, and buttons to save, skip and undo.](../book/_static/labeller.png)
+# ![The Labeller: the labels left, one person's cells, a box for the label, buttons to save, skip
+# and undo, and a button with a key for each class.](../book/_static/labeller.png)
 #
-# Each answer goes at once to a file beside your table; your own file is never rewritten. If the
-# kernel dies, run the cell again and carry on. Skipping a row costs nothing.
+# Each answer goes at once to a log beside your table; your own file is never rewritten. If the
+# kernel dies, run the cell again and carry on. Skips and corrections cost nothing.
 
-# %%
-job = fbal.Labeller(path, label, budget, audit=audit, strategy=strategy, **reading)
+# %% tags=["remove-output"]
+options = {"audit": audit, "new": new, "task": task, "key": key, "strategy": strategy}
+job = fbal.Labeller(path, label, budget, **options, **reading)
 job
 
 # %% [markdown]
 # ## Or label in a spreadsheet
 #
 # `export` writes the next rows to a workbook. Fill in its first column, save it, and `collect` it.
+# While a batch is out, its rows are offered to nobody else, and they count against the budget;
+# `job.recall()` frees them.
+#
 # This cell collects the batches that lie beside your file and writes the next, so run it again
 # after each one. Small batches are best, as each is chosen with the answers to the last.
 
 # %%
-for number in itertools.count(1):  # stop at the first batch that is not filled in
+for number in itertools.count(1):
     sheet = path.with_suffix(f".batch-{number}.xlsx")
-    if not sheet.exists() or job.collect(sheet) == 0:
+    if not sheet.exists():
         break
-if not sheet.exists() and len(job.next()):
+    job.collect(sheet)
+if batch and not job.batches.out.any() and len(job.next()):
     job.export(sheet, batch)
 
 # %% [markdown]
 # In the example, the true labels now play the person. They fill in that workbook, and then answer
-# the other batches directly. With your own file, this cell does nothing.
+# the other rows directly. With your own file, this cell does nothing.
 
 # %%
 if truth is not None:
-    lines = pd.read_excel(sheet, dtype=str, engine="calamine")
-    lines[label] = truth.set_axis(table["id"])[lines["id"]].to_numpy()
-    lines.to_excel(sheet, index=False)
-    job.collect(sheet)
-    while len(rows := job.next(batch)):
+    if sheet.exists():
+        lines = pd.read_excel(sheet, dtype=str, engine="calamine")
+        lines[label] = truth.set_axis(table["id"])[lines["id"]].to_numpy()
+        lines.to_excel(sheet, index=False)
+        job.collect(sheet)
+    while len(rows := job.next(batch or 10)):
         job.answer(truth[rows])
 
+# %% tags=["remove-input"]
+waiting = job.batches.query("out > 0")
+progress = f"{book.plural(job.spent, 'label')} bought, of a budget of {budget}."
+for name, out in zip(waiting.file, waiting.out, strict=True):
+    progress += f" {book.literal(name)} has {book.plural(out, 'row')} to fill in."
+book.say(progress)
+book.record(spent=job.spent, out=waiting.out.sum(), remaining=job.remaining)
+
+# %% [markdown]
+# ## See who said what
+#
+# Nothing in the log is ever overwritten. `job.answers` lists every answer, skip, correction and
+# batch, with who and when. These are the first two events and the last two.
+
 # %%
-book.say(
-    f"{job.remaining} of {budget} labels are left. Fill in {book.literal(sheet.name)}, and run "
-    "this notebook again."
-    if len(job.next())
-    else f"The labelling is done: {budget - job.remaining} labels were bought."
-)
-book.record(remaining=job.remaining, labelled=job.table[label].count())
+events = job.answers[["kind", "row", "label", "how", "file"]].astype(object).fillna("")
+book.table(pd.concat([events.head(2), events[2:].tail(2)]), "The two ends of the log.")
+
+# %% [markdown]
+# So several people can share a job, each with a `Labeller(..., by="their name")` or with a batch.
+# Where two of them disagree, both answers stay, and `job.conflicts` shows them for you to settle.
+# You may also sort or extend the table, as an answer follows its row's id, or else its cells.
+# [The Labeller's reference](../book/labeller.md) has the rules.
 
 # %% [markdown]
 # ## Predict every row
@@ -190,6 +214,7 @@ if model:
         This is a {model.task} model, from {model.labels_used} labels, and it has predicted
         {len(predicted):,} rows. Columns left out of it: {", ".join(names) or "none"}.
     """)
+    book.record(labelled=table[label].count())
     book.record(task=model.task, left_out=list(model.left_out), predicted=predicted.count())
 else:
     book.say("There are no labels yet, so there is no model.")
@@ -243,6 +268,9 @@ if truth is not None and model:
 # ```bash
 # # Your own file: run it, fill in the batch, and run it again
 # papermill notebooks/your_own_data.ipynb mine.ipynb -p file birds.csv -p label species -p budget 80
+# # Whole-number measurements, in a column that the file does not have yet
+# papermill notebooks/your_own_data.ipynb mine.ipynb -p file birds.csv -p label eggs \
+#     -p new True -p task regression
 # # A larger audit, for a narrower interval
 # papermill notebooks/your_own_data.ipynb mine.ipynb -p budget 190 -p audit 120
 # ```

@@ -1,6 +1,7 @@
 """One person at one job: what is left of the budget, which rows come next, and their answers."""
 
 import inspect
+import warnings
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -11,11 +12,12 @@ import numpy as np
 import pandas as pd
 
 from fbal.labelling.spelling import Spelling
-from fbal.labelling.suggest import suggest
+from fbal.labelling.suggest import Suggester
 from fbal.tables.answers import with_answers
 from fbal.tables.answers.job import Job
 from fbal.tables.answers.log import Event
-from fbal.tables.labels import read_labels
+from fbal.tables.checks import TableNote, note
+from fbal.tables.labels import labels_in
 
 AUDIT_STREAM = 2**32  # keeps the audit's random numbers apart from any that choose rows
 
@@ -45,6 +47,7 @@ class Desk:
     by: str
     options: dict[str, Any]
     own_events: list[Event] = field(default_factory=list)
+    _held_notes: list[str] = field(default_factory=list)
 
     @cached_property
     def _columns(self) -> pd.DataFrame:
@@ -52,10 +55,21 @@ class Desk:
         return with_answers(self.job.source, but=self.job.label)
 
     @cached_property
+    def _suggester(self) -> Suggester:
+        return Suggester(self.table(), self.job.label, **options_of(Suggester, self.options))
+
+    @cached_property
     def _audit_order(self) -> np.ndarray:
         """One shuffle for the whole job, so that no answer, skip or restart redraws the audit."""
         rng = np.random.default_rng([self.options.get("seed", 0), AUDIT_STREAM])
         return rng.permutation(self.job.rows.length)
+
+    def prepare(self) -> None:
+        """Examine the table now, so that a fault shows at once. Notes wait for the first rows."""
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always", TableNote)
+            self.choose(1)
+        self._held_notes = [str(one.message) for one in caught if one.category is TableNote]
 
     def table(self) -> pd.DataFrame:
         return self._columns.assign(**{self.job.label: self.job.column()})
@@ -72,17 +86,17 @@ class Desk:
 
     def choose(self, n: int, skip: Collection[int] = ()) -> np.ndarray:
         """The rows that the strategy picks."""
+        while self._held_notes:
+            note(self._held_notes.pop(0))
         job, column, task = self.job, self.job.column(), self.options.get("task")
         try:
             if len(audited := self.audited()):  # they steer nothing, but they do tell the task
-                task = read_labels(column.to_frame(), job.label, task, job.classes or None).task
+                task = labels_in(column, task, job.classes or None).task
                 column.iloc[audited] = np.nan
             closed = job.busy & column.isna().to_numpy()
             closed[np.asarray(skip, int)] = True
-            table = self._columns.assign(**{job.label: column})
-            options = options_of(suggest, self.options | {"task": task})
-            skipped = column.index[closed]
-            rows = suggest(table, job.label, self.left().to_choose, n, skip=skipped, **options)
+            budget, skipped = self.left().to_choose, column.index[closed]
+            rows = self._suggester.suggest(column, budget, n, skip=skipped, task=task)
         except ValueError as error:
             if fault := self.spelling.fault(job.counts):
                 raise ValueError(fault) from error

@@ -1,7 +1,6 @@
 """A labelling job on a file: its budget, its answers, and the row that comes next."""
 
 import getpass
-import warnings
 from collections.abc import Collection, Hashable, Mapping
 from contextlib import suppress
 from dataclasses import replace
@@ -14,12 +13,12 @@ from fbal.labelling import batches, listings
 from fbal.labelling.desk import Desk, options_of
 from fbal.labelling.fit import TableModel, fit
 from fbal.labelling.spelling import Spelling
-from fbal.labelling.suggest import suggest
+from fbal.labelling.suggest import Suggester
 from fbal.methods import Strategy
 from fbal.tables.answers.job import Job, note_stray_logs
 from fbal.tables.answers.ledger import DIRECT
 from fbal.tables.answers.log import Event
-from fbal.tables.checks import TableNote, check_table, listed, positions
+from fbal.tables.checks import check_columns, listed, note, positions
 from fbal.tables.columns import MISSING, as_text
 from fbal.tables.reading import read_source
 from fbal.validation import check_count
@@ -82,8 +81,8 @@ class Labeller:
     ) -> None:
         if check_count(audit, "audit") > check_count(budget, "budget"):
             raise ValueError(f"The audit of {audit} is part of the budget of {budget}. Lower it.")
-        taken = [options_of(function, options) for function in (read_source, suggest, fit)]
-        if unknown := sorted(set(options).difference(*taken) | options.keys() & {"n", "skip"}):
+        taken = [options_of(function, options) for function in (read_source, Suggester, fit)]
+        if unknown := sorted(set(options).difference(*taken)):
             raise TypeError(f"Labeller has no keyword {unknown[0]!r}.")
         source, ids = read_source(path, **options_of(read_source, options)), listed(key)
         if not source.table.index.is_unique:
@@ -92,7 +91,7 @@ class Labeller:
             options["ignore"] = list(dict.fromkeys([*listed(options.get("ignore")), *ids]))
         classes = [as_text(name) for name in listed(options.get("classes"))]
         job = Job(source, label, ids, classes)
-        _check_columns(job, ids, new)
+        _check_label_and_key(job, ids, new)
         missing = listed(options.get("missing", MISSING))
         spelling = Spelling(job, options.get("task"), missing, options.get("decimal"))
         by, options["strategy"] = as_text(by) or _login_name(), strategy
@@ -103,10 +102,9 @@ class Labeller:
         note_stray_logs(source.path)
         job.warn()
         if job.ledger.paid and (fault := spelling.fault(job.counts)):
-            warnings.warn(fault, TableNote, 2)  # an error here would bar the correction
+            note(fault)  # an error here would bar the correction
         else:
-            with warnings.catch_warnings(action="ignore", category=TableNote):
-                self.next()  # so that a fault in the options shows now
+            self._desk.prepare()
 
     @property
     def budget(self) -> int:
@@ -334,14 +332,14 @@ class Labeller:
         return dict(zip(places.tolist(), (label for _, label in answers.items()), strict=True))
 
 
-def _check_columns(job: Job, key: list[str], new: bool) -> None:
+def _check_label_and_key(job: Job, key: list[str], new: bool) -> None:
     if not (new or job.ledger.events):
         try:
-            check_table(job.source.table, [job.label])
+            check_columns(job.source.table, [job.label])
         except ValueError as error:
             error.add_note("To start a column that the file lacks, pass new=True.")
             raise
-    check_table(pd.DataFrame(columns=list(job.rows.values)), key)
+    check_columns(pd.DataFrame(columns=list(job.rows.values)), key)
     if key and (fault := job.rows.fault_of_key(key)):
         raise ValueError(
             f"key={key} does not tell the rows apart: {fault}. Mend the ids, add a column to "

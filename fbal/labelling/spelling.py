@@ -11,14 +11,14 @@ import numpy as np
 import pandas as pd
 
 from fbal.tables.answers.job import NAMED, Job, is_number, typed
-from fbal.tables.checks import TableNote
+from fbal.tables.checks import TableNote, note
 from fbal.tables.columns import as_text
-from fbal.tables.labels import read_labels
+from fbal.tables.labels import labels_in
 from fbal.tables.numbers import parse_numbers
 
 SKIP = "?"
 FRACTION = re.compile(r"-?[\d.,]*[.,]\d+")
-REPEATS = 50  # of one label: enough for `read_labels` to tell a class from a measurement
+REPEATS = 50  # of one label: enough for `labels_in` to tell a class from a measurement
 
 
 class Spelling:
@@ -44,8 +44,7 @@ class Spelling:
             if text in self._missing or text == SKIP:
                 known[text] = ""
                 if text not in ("", SKIP):
-                    note = f"{text!r} was taken as a skip. If it is a class, list it in classes=."
-                    warnings.warn(note, TableNote, 4)
+                    note(f"{text!r} was taken as a skip. If it is a class, list it in classes=.")
             elif self._booleans and text.lower() in ("true", "false"):
                 known[text] = text.capitalize()
             elif self._own_numbers and not is_number(text) and not FRACTION.fullmatch(text):
@@ -96,10 +95,10 @@ class Spelling:
         """What is wrong with these labels, and which rows have the ones at fault."""
         job = self._job
         labels = [label for label, n in counts.items() for _ in range(min(n, REPEATS))]
-        sample = typed(pd.Series(labels, dtype=object)).to_frame(job.label)
+        sample = typed(pd.Series(labels, dtype=object)).rename(job.label)
         try:
             with warnings.catch_warnings(action="ignore", category=TableNote):
-                read_labels(sample, job.label, self._task, list(job.classes) or None)
+                labels_in(sample, self._task, list(job.classes) or None)
         except ValueError as error:
             fault = str(error)
         else:

@@ -18,10 +18,10 @@ from fbal.labelling.desk import Desk
 from fbal.tables.answers.ledger import DIRECT
 from fbal.tables.checks import LIMITS, TableNote
 from fbal.tables.columns import as_text
+from fbal.tables.labels import MOST_CODES
 
 Message = dict[str, Any]  # JSON
 LISTED = 50  # earlier answers on show; a search finds the others
-MOST_NUMBERED_CLASSES = 20  # more different numbers than this get no buttons
 PRESENT = timedelta(minutes=10)  # someone who has answered this lately is still at work
 
 
@@ -141,7 +141,7 @@ class Panel(anywidget.AnyWidget):
     def _classes(self, numeric: bool) -> list[str]:
         """In the order that they came, and as the table spells them."""
         job = self.job
-        many = len(job.counts) > (MOST_NUMBERED_CLASSES if numeric else LIMITS["classes"])
+        many = len(job.counts) > (MOST_CODES if numeric else LIMITS["classes"])
         measured = self.desk.options.get("task") == "regression"
         if many or measured or (numeric and any("." in label for label in job.counts)):
             return list(job.classes)

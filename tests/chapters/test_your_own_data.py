@@ -22,7 +22,23 @@ def test_a_readers_own_file_carries_on_from_a_filled_batch(run_chapter, tmp_path
 
     files = {"file": str(file), "similar": str(similar)}
     values = run_chapter("your_own_data", label="mass", budget=20, audit=0, seeds=1, **files)
-    assert (values["task"], values["remaining"]) == ("regression", 8)
+    assert (values["task"], values["remaining"]) == ("regression", 0)
+    assert (values["spent"], values["out"]) == (12, 8)
     assert len(pd.read_excel(tmp_path / "mine.batch-2.xlsx", engine="calamine")) == 8
     predicted = pd.read_csv(tmp_path / "mine.predictions.csv")["predicted mass"]
     assert (predicted - 10 * sizes.a).abs().mean() < 1
+
+
+def test_whole_numbers_in_a_new_column_and_a_late_batch_are_all_counted(run_chapter, tmp_path):
+    sizes = pd.DataFrame(np.random.default_rng(0).random((90, 2)), columns=["a", "b"])
+    sizes.to_csv(file := tmp_path / "mine.csv", index=False)
+    job = fbal.Labeller(file, "eggs", 20, new=True, task="regression")
+    job.export(batch := tmp_path / "mine.batch-1.xlsx", 4)
+    job.recall()
+    lines = pd.read_excel(batch, engine="calamine")
+    lines.assign(eggs=(5 * lines.a).round()).to_excel(batch, index=False)
+    job.answer((5 * sizes.a[~sizes.a.round(9).isin(lines.a.round(9))][:20]).round())
+
+    options = {"label": "eggs", "new": True, "task": "regression", "budget": 20, "audit": 0}
+    values = run_chapter("your_own_data", file=str(file), seeds=1, **options)
+    assert (values["task"], values["spent"], values["labelled"]) == ("regression", 24, 24)

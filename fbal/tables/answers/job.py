@@ -2,7 +2,6 @@
 
 import glob
 import json
-import warnings
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -19,7 +18,7 @@ from fbal.tables.answers.identity import NOWHERE, locate
 from fbal.tables.answers.ledger import ELSEWHERE, Entry, Ledger
 from fbal.tables.answers.log import SUFFIX, Event, Log, Transaction
 from fbal.tables.answers.records import Record, Rows
-from fbal.tables.checks import TableNote
+from fbal.tables.checks import note
 from fbal.tables.columns import as_text, distinct
 from fbal.tables.source import Source
 
@@ -41,8 +40,10 @@ def note_stray_logs(table: Path, start: str = "") -> None:
     for other in [] if log.exists() else log.parent.glob(f"{glob.escape(start)}*{SUFFIX}"):
         owner = other.with_name(other.name.removesuffix(SUFFIX))
         if owner.stem == table.stem or not owner.exists():
-            note = f"{table.name} has no answers yet. If those in {other.name} are for this table, "
-            warnings.warn(note + f"rename that file to {log.name}.", TableNote, 4)
+            note(
+                f"{table.name} has no answers yet. If those in {other.name} are for this table, "
+                f"rename that file to {log.name}."
+            )
 
 
 class Draft:
@@ -192,8 +193,7 @@ class Job:
     def _note(self, rows: Sequence[Record | str], fate: str) -> None:
         if rows:
             some = "; ".join(map(str, rows[:NAMED])) + "; …" * (len(rows) > NAMED)
-            note = f"{len(rows)} of the answers for {self.label!r} ({some}) {fate}."
-            warnings.warn(note, TableNote, 5)
+            note(f"{len(rows)} of the answers for {self.label!r} ({some}) {fate}.")
 
     def _own_labels(self) -> tuple[np.ndarray, dict[str, str]]:
         """The table's labels as text, and the label that each of its spellings stands for."""
@@ -237,8 +237,10 @@ class Job:
                 found = len(records) - self._locate(by_cells, []).count(NOWHERE)
                 if 2 * found > len(records):
                     return job
-                note = f"The answers for {label!r} are for a sheet {sheet!r}, which is not there. "
-                warnings.warn(note + "If it was renamed, give it its old name.", TableNote, 4)
+                note(
+                    f"The answers for {label!r} are for a sheet {sheet!r}, which is not there. "
+                    "If it was renamed, give it its old name."
+                )
         return None
 
     def _migrate(self) -> None:
