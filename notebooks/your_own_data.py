@@ -77,7 +77,8 @@ book.table(table.head(3), "The first rows, as read.")
 past = fbal.read_table(similar, **reading).dropna(subset=label) if similar else others
 sample = past[:: 1 + len(past) // 5000]  # enough to tell the task by
 past_task = fbal.fit(sample, label, task=task if similar else None).task
-rehearsal = fbal.Dataset(past.drop(columns=label), past[label], "rehearsal", past_task, depth=None)
+X, y = past.drop(columns=label), past[label]
+rehearsal = fbal.Dataset(X, y, "rehearsal", past_task, depth=None)
 
 # %%
 runs = fbal.compare(
@@ -183,7 +184,8 @@ book.record(spent=job.spent, out=waiting.out.sum(), remaining=job.remaining)
 # batch, with who and when. These are the first two events and the last two.
 
 # %%
-events = job.answers[["kind", "row", "label", "how", "file"]].astype(object).fillna("")
+events = job.answers[["kind", "row", "label", "how", "file"]].rename_axis(None)
+events = events.astype(object).fillna("")
 book.table(pd.concat([events.head(2), events[2:].tail(2)]), "The two ends of the log.")
 
 # %% [markdown]

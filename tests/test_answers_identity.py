@@ -132,10 +132,11 @@ def test_an_id_that_is_written_afresh_is_not_followed(ids, kept):
     assert labels_by_old_row(table.iloc[kept].assign(id=ids[: len(kept)])) == {3: "a", 8: "b"}
 
 
-def test_row_numbers_do_not_hand_a_deleted_rows_answer_to_its_neighbour():
-    table = start({3: "a"}, id=ROWS, site=ROWS // 10, day=ROWS // 5, x=np.sin(ROWS))
+@pytest.mark.parametrize("ids", [ROWS, [f"R{n}" for n in ROWS]])
+def test_row_numbers_do_not_hand_a_deleted_rows_answer_to_its_neighbour(ids):
+    table = start({3: "a"}, id=ids, site=ROWS // 10, day=ROWS // 5, x=np.sin(ROWS))
     with pytest.warns(TableNote, match="meet no row"):
-        assert labels_by_old_row(table.drop(3).assign(id=ROWS[:-1])) == {}
+        assert labels_by_old_row(table.drop(3).assign(id=ids[:-1])) == {}
 
 
 def test_row_numbers_that_may_be_either_are_followed_only_when_named():
@@ -172,3 +173,21 @@ def test_a_labeller_that_read_the_table_before_a_sort_still_means_the_same_row()
     late.answer({3: "b"})
     assert early.table.y.dropna().to_dict() == {3: "a", 26: "b"}
     assert late.table.y.dropna().to_dict() == {26: "a", 3: "b"}
+
+
+def test_every_kind_of_parquet_cell_is_known_again():
+    table = pd.DataFrame(
+        {
+            "single": np.sin(ROWS).astype("float32"),
+            "long": 2**62 + ROWS // 2,
+            "gaps": pd.array([None, 1, 2] * 10, "Int64"),
+            "zoned": pd.date_range("2024-03-30", periods=30, freq="7h", tz="Europe/Paris"),
+            "lasted": pd.to_timedelta(ROWS, "min"),
+            "soil": pd.Categorical(["clay", None, "loam"] * 10),
+            "y": pd.Categorical(["b"] + [None] * 29, ["1.10", "b"]),
+        }
+    )
+    table.to_parquet("t.parquet")
+    fbal.Labeller("t.parquet", "y", 9, ignore="long").answer({3: "1.10", 4: "b"})
+    table[::-1].to_parquet("t.parquet", index=False)
+    assert fbal.read_table("t.parquet").y.dropna().to_dict() == {26: "1.10", 25: "b", 29: "b"}

@@ -202,6 +202,14 @@ def test_a_table_moves_with_its_log_and_is_told_if_it_left_it_behind():
     assert not LOG.exists()
 
 
+@pytest.mark.parametrize("mode", [0o600, 0o664])
+def test_the_log_is_as_private_or_as_shared_as_its_table(mode):
+    blank()
+    Path("t.csv").chmod(mode)
+    open_job().answer({1: "a"})
+    assert LOG.stat().st_mode & 0o777 == mode
+
+
 def test_a_folder_that_is_read_only():
     def look_and_try(job):
         if os.geteuid() == 0:  # whom no permission binds

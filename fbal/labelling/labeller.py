@@ -89,6 +89,8 @@ class Labeller:
             source = replace(source, table=source.table.reset_index(drop=True))
         if len(ids) == 1 and ids[0] in source.table and ids[0] not in listed(options.get("keep")):
             options["ignore"] = list(dict.fromkeys([*listed(options.get("ignore")), *ids]))
+        if label in source.table and source.table[label].dtype == "category":
+            options.setdefault("classes", source.table[label].cat.categories.tolist())
         classes = [as_text(name) for name in listed(options.get("classes"))]
         job = Job(source, label, ids, classes)
         _check_label_and_key(job, ids, new)

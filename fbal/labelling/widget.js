@@ -62,7 +62,9 @@ class Queue {
 
   /** The budget, with the answers that the kernel has yet to count. */
   get left() {
-    const costly = [...this.saving, ...this.unconfirmed].filter((a) => a.text && !a.row.answers.length);
+    const costly = [...this.saving, ...this.unconfirmed].filter(
+      (a) => a.text && !a.row.answers.length,
+    );
     const all = Math.max(0, this.state.toChoose + this.state.toAudit - costly.length);
     const chosen = costly.filter((answer) => !answer.row.audit).length;
     return { all, toChoose: Math.min(all, Math.max(0, this.state.toChoose - chosen)) };
@@ -125,7 +127,8 @@ class Queue {
       const unseen = (rows) => rows.filter((row) => !shown.has(row.position));
       this.audit = unseen(reply.audit);
       this.best = unseen(reply.chosen).slice(0, 1);
-      if (n === SPARE) [this.spare, this.spareVersion] = [unseen(reply.chosen), reply.state.version];
+      if (n === SPARE)
+        [this.spare, this.spareVersion] = [unseen(reply.chosen), reply.state.version];
     });
   }
 
@@ -451,7 +454,12 @@ class Screen {
       this.hidden[target.checked ? "delete" : "add"](name);
       this.draw();
     };
-    return element("label", {}, element("input", { type: "checkbox", checked: "", onchange }), name);
+    return element(
+      "label",
+      {},
+      element("input", { type: "checkbox", checked: "", onchange }),
+      name,
+    );
   }
 
   drawClasses() {
@@ -462,33 +470,55 @@ class Screen {
     this.keys = assignKeys(this.order, state).filter(({ name }) => classes.includes(name));
     this.fill("classes", this.keys, () =>
       this.keys.map(({ name, key, alt }) =>
-        this.button([name, key && element("kbd", {}, alt ? `Alt ${key}` : key)], () => this.give(name), {
-          "aria-label": name,
-        }),
+        this.button(
+          [name, key && element("kbd", {}, alt ? `Alt ${key}` : key)],
+          () => this.give(name),
+          {
+            "aria-label": name,
+          },
+        ),
       ),
     );
     const typed = this.box.value.trim();
     this.matches = typed && !classes.includes(typed) ? completions(typed, classes) : [];
     this.hint.textContent = this.matches.length ? `Tab completes: ${this.matches.join(", ")}` : "";
-    this.box.placeholder = classes.length ? "Type a class, or press its key" : "A class, or a number";
+    this.box.placeholder = classes.length
+      ? "Type a class, or press its key"
+      : "A class, or a number";
   }
 
   drawAlerts() {
     const { queue } = this;
     const { conflicts, unmatched } = queue.state;
-    const stuck = queue.stalled ? queue.saving.map((a) => `${a.row.name}: ${a.text ?? "skip"}`) : [];
+    const stuck = queue.stalled
+      ? queue.saving.map((a) => `${a.row.name}: ${a.text ?? "skip"}`)
+      : [];
     const brief = (answers) => answers.map(({ row, text, why }) => [row?.position, text, why]);
-    const shown = [brief(queue.unconfirmed), brief(queue.unsaved), stuck, queue.fault, conflicts, unmatched];
+    const shown = [
+      brief(queue.unconfirmed),
+      brief(queue.unsaved),
+      stuck,
+      queue.fault,
+      conflicts,
+      unmatched,
+    ];
     const alert = (...content) => element("p", {}, ...content);
     this.fill("alerts", shown, () =>
       [
-        ...queue.unconfirmed.map((answer, place) => alert(...this.confirmation(answer, place === 0))),
+        ...queue.unconfirmed.map((answer, place) =>
+          alert(...this.confirmation(answer, place === 0)),
+        ),
         ...queue.unsaved.map((answer) => alert(...this.refusal(answer))),
-        stuck.length && alert(`The kernel is busy, or has stopped. Not yet saved: ${stuck.join("; ")}.`),
+        stuck.length &&
+          alert(`The kernel is busy, or has stopped. Not yet saved: ${stuck.join("; ")}.`),
         queue.fault && alert(queue.fault),
         conflicts.length &&
-          alert("These answers disagree. Choose one to settle it: ", ...conflicts.map((c) => this.listing(c))),
-        unmatched && alert(`${unmatched} saved answers meet no row. The Labeller's unmatched lists them.`),
+          alert(
+            "These answers disagree. Choose one to settle it: ",
+            ...conflicts.map((c) => this.listing(c)),
+          ),
+        unmatched &&
+          alert(`${unmatched} saved answers meet no row. The Labeller's unmatched lists them.`),
       ].filter(Boolean),
     );
   }

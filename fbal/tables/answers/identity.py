@@ -143,16 +143,17 @@ class Comparison:
             edits += self.hashes[column][by_id] != self.hashes[column][length:]
         present, in_order = by_id != NOWHERE, self.rows.counts_in_order(name)
         intact, similar = present & (edits == 0), present & (2 * edits <= len(others))
-        edited = similar & ~intact & (n_twins == 0)
+        slight = similar | (present & (edits == 1))
+        edited = slight & ~intact & (n_twins == 0)
         moved = (n_twins == 1) & (present | in_order) & (~similar | (edits > FEW_EDITS))
         bare = in_order and is_any_real_numeric_dtype(self.rows.values[name])
         shortened = any(record.rows > length for record in self.records)
-        if moved.sum() > edited.sum() or (bare and shortened):
+        if moved.sum() > edited.sum() or (in_order and shortened):
             return [
                 np.array([row]) if stays else same
                 for row, stays, same in zip(by_id, intact, twins, strict=True)
             ]
-        trusted = present if not bare or (edited.any() and similar.all()) else intact
+        trusted = present if not bare or (edited.any() and slight.all()) else intact
         return [
             np.array([row] if sure else [], int) for row, sure in zip(by_id, trusted, strict=True)
         ]

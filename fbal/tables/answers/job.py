@@ -89,7 +89,7 @@ class Job:
         self.log = Log(source.path.resolve())
         self.rows = Rows(source, {label, *label_columns(source)})
         self.own, self.spellings = self._own_labels()
-        self._named_key = list(key)
+        self._named_key, self._strangers = list(key), set[int]()
         lines = format1.read_lines(source.path.resolve())
         self._old_lines = [line for line in lines if line.column == label]
         self._clear()
@@ -231,12 +231,17 @@ class Job:
     def _adopt(self, log: Transaction) -> int | None:
         """The job of a sheet that has been renamed to this one, known by its rows."""
         for (sheet, label), job in log.jobs().items():
-            if label == self.label and sheet not in self.source.sheets:
+            if (
+                label == self.label
+                and sheet not in self.source.sheets
+                and job not in self._strangers
+            ):
                 records = [Record.from_json(e.record) for e in log.events(job) if e.record]
                 by_cells = [replace(record, key=[], counter=False) for record in records]
                 found = len(records) - self._locate(by_cells, []).count(NOWHERE)
                 if 2 * found > len(records):
                     return job
+                self._strangers.add(job)
                 note(
                     f"The answers for {label!r} are for a sheet {sheet!r}, which is not there. "
                     "If it was renamed, give it its old name."

@@ -2,9 +2,10 @@
 
 import sqlite3
 from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
+from urllib.parse import quote
 
 FORMAT = 2
 SUFFIX = ".answers.sqlite"
@@ -72,7 +73,7 @@ class Log:
     """No connection outlives a transaction, so a job can be forked, or left open for days."""
 
     def __init__(self, table: Path) -> None:
-        self.path = table.with_name(table.name + SUFFIX)
+        self.table, self.path = table, table.with_name(table.name + SUFFIX)
 
     @contextmanager
     def reading(self) -> Iterator[Transaction]:
@@ -90,8 +91,11 @@ class Log:
 
     @contextmanager
     def writing(self) -> Iterator[Transaction]:
-        """Holds the only pen. All that is written is on the disk at the end, or none of it."""
+        """One writer at a time. All that is written is on the disk at the end, or none of it."""
         with self._connect("rwc", "save to") as connection:
+            with suppress(OSError):  # the log holds cells, so it is as private as the table
+                if not self.path.stat().st_size:
+                    self.path.chmod(self.table.stat().st_mode & 0o666 | 0o600)
             connection.execute("PRAGMA synchronous = EXTRA")  # survive a power cut too
             connection.execute("BEGIN IMMEDIATE")
             if not self._is_started(connection):
@@ -101,7 +105,7 @@ class Log:
 
     @contextmanager
     def _connect(self, mode: str, verb: str) -> Iterator[sqlite3.Connection]:
-        address = f"{self.path.as_uri()}?mode={mode}"
+        address = f"file:{quote(bytes(self.path))}?mode={mode}"  # `as_uri` fails on a network share
         try:
             with closing(sqlite3.connect(address, PATIENCE, isolation_level=None, uri=True)) as own:
                 yield own
