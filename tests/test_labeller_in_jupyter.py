@@ -137,11 +137,18 @@ def use_keys_and_buttons(notebook, given, path):
     notebook.settles_at(67)
     assert button.bounding_box() == place
     assert notebook.page.evaluate("window.ran") is None
+    notebook.widget.get_by_text("Columns", exact=True).click()
+    notebook.widget.get_by_label("wing").uncheck()
+    assert notebook.widget.locator("dt").all_inner_texts() == ["note"]
     assert notebook.widget.evaluate("own => own.querySelector('dl').scrollWidth < own.offsetWidth")
 
 
 def slip_and_correct(notebook, given, path):
-    given[notebook.row()] = "billing"
+    given[refused := notebook.row()] = "billing"
+    notebook.type("billing.\n\n")
+    notebook.shows("“billing.” was not saved. The labels")
+    notebook.type("?")
+    assert notebook.row() == refused
     notebook.type("biling\n")
     notebook.shows("“biling” is a new class")
     notebook.page.keyboard.press("Tab")
@@ -176,6 +183,14 @@ def work_with_another(notebook, given, path):
 def kill_the_kernel(notebook, given, path):
     output = notebook.page.locator(".jp-OutputArea")
     kernel = re.search(r"kernel (\d+)", output.inner_text())[1]
+    os.kill(int(kernel), signal.SIGSTOP)  # as if it were busy: Undo then leaves no row on show
+    notebook.type("?")
+    notebook.page.keyboard.press("Control+z")
+    notebook.type("delivery\nbilling\n")
+    os.kill(int(kernel), signal.SIGCONT)
+    for label in ("delivery", "billing"):
+        notebook.shows(f"“{label}” was not saved. No row was on show.")
+    notebook.settles_at(63)
     os.kill(int(kernel), signal.SIGKILL)
     notebook.page.get_by_role("dialog").get_by_role("button").last.click()  # "the kernel has died"
     notebook.run()
