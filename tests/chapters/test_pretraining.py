@@ -4,6 +4,7 @@ import pytest
 from book.tools import ROOT
 from book.tools.execute import recorded
 from fbal.book.results import RESULTS, read_results
+from fbal.methods import METHODS
 from fbal.training.policy import from_bytes
 
 
@@ -46,4 +47,6 @@ def test_chapters_share_the_same_short_policies():
     assert len(users) > 1
     for path in users:
         used = recorded(nbformat.read(path.with_suffix(".ipynb"), 4))["short_policies"]
-        assert sorted(used) == sorted(from_bytes(policy).digest for policy in stored), path.stem
+        assert sorted(used) == sorted(from_bytes(policy, METHODS).digest for policy in stored), (
+            path.stem
+        )
