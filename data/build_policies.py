@@ -5,9 +5,12 @@ import sys
 
 import fbal
 from fbal.files import cache_folder
+from fbal.lab.code import code_hash
 from fbal.lab.keys import key_of
+from fbal.methods import METHODS
 from fbal.methods.dqn import SHIPPED_RECIPE
 from fbal.paths import DATA
+from fbal.training import train
 
 POLICIES = {
     "dqn": {"kind": "dqn", "on": ["synthetic-a"], "episodes": 5000} | SHIPPED_RECIPE,
@@ -21,7 +24,8 @@ POLICIES = {
 if __name__ == "__main__":
     (DATA / "policies").mkdir(exist_ok=True)
     for name in sys.argv[1:] or POLICIES:
-        finished = cache_folder("policies", key_of(POLICIES[name]))
+        code = code_hash(train, METHODS[POLICIES[name]["kind"]])
+        finished = cache_folder("policies", f"{key_of(POLICIES[name])}-{code}")
         if not finished.exists():
             print(f"Training {name}")
             fbal.pretrain(**POLICIES[name]).save(finished)

@@ -1,9 +1,9 @@
 """The adapter to scikit-activeml, in both directions. It needs the `activeml` extra."""
 
 import inspect
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from skactiveml.base import SingleAnnotatorPoolQueryStrategy
 from skactiveml.classifier import SklearnClassifier
 from skactiveml.regressor import SklearnRegressor
@@ -16,11 +16,28 @@ from fbal.learners.refitting import RefittingModel
 from fbal.loop import Strategy, View, choose
 from fbal.methods import resolve
 
+__all__ = ["QueryStrategy", "from_activeml"]
 
-def from_activeml(query_strategy: Any, **keywords: Any) -> Strategy:
-    """One of its pool strategies as one of ours. `keywords` go to its `query`.
 
-    If that needs a `clf`, a `reg` or an `estimator` and none is given, it gets the run's learner.
+def from_activeml(query_strategy: SingleAnnotatorPoolQueryStrategy, **keywords: object) -> Strategy:
+    """A pool strategy of scikit-activeml, to use wherever one of ours goes.
+
+    Parameters
+    ----------
+    query_strategy : SingleAnnotatorPoolQueryStrategy
+        Such as `skactiveml.pool.CoreSet()`.
+    **keywords
+        Passed to its `query`. If that needs a `clf`, a `reg` or an `estimator` and none is given,
+        it gets the run's learner.
+
+    Examples
+    --------
+    >>> import fbal
+    >>> from skactiveml.pool import CoreSet
+    >>> from fbal.activeml import from_activeml
+    >>> strategies = {"coreset": from_activeml(CoreSet())}
+    >>> len(fbal.compare("car", strategies, 3, seeds=1, learner=fbal.Forest(50)))
+    4
     """
 
     def strategy(view: View, n: int) -> np.ndarray:
@@ -60,49 +77,93 @@ def _learner_for_arrays(model: Model) -> BaseEstimator:
 
 
 class QueryStrategy(SingleAnnotatorPoolQueryStrategy):
-    """One of our strategies or policies as one of its pool strategies.
+    """One of our strategies or policies as a pool strategy of scikit-activeml.
 
-    `budget` is the number of labels that y will hold at the end. `learner` defaults to an unpruned
-    `fbal.Forest`; give a regressor for a measured label. A strategy names rows and gives no scores,
-    so the utilities are 1 for each pick and 0 for the other candidates.
+    Parameters
+    ----------
+    strategy : str or callable
+        A name, a function of `(view, n)`, or a policy.
+    budget : int
+        The number of labels that `y` will hold at the end.
+    learner : scikit-learn estimator, optional
+        The default is an unpruned `fbal.Forest`. Give a regressor for a measured label.
+    missing_label : scalar, str or None
+        What marks an unlabelled row in `y`.
+    random_state : int or RandomState, optional
+        Seeds the learner and the strategy.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from fbal.activeml import QueryStrategy
+    >>> QueryStrategy("margin").query([[0], [1], [5], [9]], [0, np.nan, np.nan, 1]).shape
+    (1,)
     """
 
     def __init__(
         self,
         strategy: str | Strategy = "pacer",
         budget: int = 100,
-        learner: Any = None,
-        missing_label: Any = np.nan,
-        random_state: Any = None,
+        learner: BaseEstimator | None = None,
+        missing_label: float | str | None = np.nan,
+        random_state: int | np.random.RandomState | None = None,
     ) -> None:
         super().__init__(missing_label=missing_label, random_state=random_state)
-        self.strategy, self.budget, self.learner = strategy, budget, learner
+        self.strategy = strategy
+        self.budget = budget
+        self.learner = learner
 
     def query(
         self,
-        X: Any,
-        y: Any,
-        candidates: Any = None,
+        X: ArrayLike,
+        y: ArrayLike,
+        candidates: ArrayLike | None = None,
         batch_size: int = 1,
         return_utilities: bool = False,
-    ) -> Any:
-        X, y, candidates, n, _ = self._validate_data(X, y, candidates, batch_size, return_utilities)
-        rows, pool = self._transform_candidates(candidates, X, y, allow_only_unlabeled=True)
+    ) -> np.ndarray | tuple[np.ndarray, np.ndarray]:
+        """The positions of the rows to label next.
+
+        Parameters
+        ----------
+        X : array-like
+            The features of the labelled and the unlabelled rows.
+        y : array-like
+            Their labels, or `missing_label`.
+        candidates : array-like, optional
+            Positions in `X`, or the features of other rows. The default is every unlabelled row.
+        batch_size : int
+            How many rows to choose.
+        return_utilities : bool
+            Whether to return utilities too. A strategy names rows and gives no scores, so they are
+            1 for each pick and 0 for the other candidates.
+        """
+        checked = self._validate_data(X, y, candidates, batch_size, return_utilities)
+        features, labels, candidates, n, _ = checked
+        offered, pool = self._transform_candidates(
+            candidates, features, labels, allow_only_unlabeled=True
+        )
         offset = 0
         if pool is None:  # the candidates are rows from outside X, and are counted from 0
-            offset, pool, X = len(X), len(X) + np.arange(len(rows)), np.concatenate([X, rows])
+            offset = len(features)
+            pool = offset + np.arange(len(offered))
+            features = np.concatenate([features, offered])
+
+        view = self._view(features, labels, pool, n)
+        picks = choose(resolve(self.strategy), view, n) if n else pool[:0]
+        if not return_utilities:
+            return picks - offset
+        utilities = np.full((n, len(features)), np.nan)
+        utilities[:, pool] = 0
+        for step, pick in enumerate(picks):
+            utilities[step, pick] = 1
+            utilities[step + 1 :, pick] = np.nan
+        return picks - offset, utilities[:, offset:]
+
+    def _view(self, X: np.ndarray, y: np.ndarray, pool: np.ndarray, n: int) -> View:
         learner = default_learner("classification", None) if self.learner is None else self.learner
         known = np.flatnonzero(is_labeled(y, self.missing_label_))
         labels = y[known].astype(float) if is_regressor(learner) else np.unique_inverse(y[known])[1]
         seed = self.random_state_.randint(2**31)
         model = bind(learner, X.astype(float), seed).add(known, labels)
         remaining = max(n, self.budget - len(known))
-        view = View(model, np.sort(pool), remaining, np.random.default_rng(seed))
-        picks = choose(resolve(self.strategy), view, n) if n else pool[:0]
-        if not return_utilities:
-            return picks - offset
-        utilities = np.full((n, len(X)), np.nan)
-        utilities[:, pool] = 0
-        for step, pick in enumerate(picks):
-            utilities[step, pick], utilities[step + 1 :, pick] = 1, np.nan
-        return picks - offset, utilities[:, offset:]
+        return View(model, np.sort(pool), remaining, np.random.default_rng(seed))

@@ -9,8 +9,8 @@ import sys
 import pytest
 
 from book.tools import ROOT
-from fbal.lab.code import definitions as code
 from fbal.lab.code import code_hash
+from fbal.lab.code import definitions as code
 from fbal.lab.compare import run
 from fbal.methods import balq, dqn, resolve
 from fbal.training import train

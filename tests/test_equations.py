@@ -1,8 +1,10 @@
 """Eq. 4 to 13 and the hand-made rules, against literal versions that loop over the trees."""
 
+from functools import reduce
 from itertools import pairwise
 
 import numpy as np
+import pandas as pd
 import pytest
 from references import plain_trees, scikit_learn_trees
 from scipy.stats import entropy
@@ -99,8 +101,34 @@ def test_the_released_state_and_actions(case):
     splits = (shapes[:, 1] + shapes[:, 2] - 1).mean()
     np.testing.assert_allclose(seen[1:], [*shares, shapes[:, 0].mean(), splits, splits], atol=1e-8)
     u = dict(zip(view.pool, literal_actions(view, outputs)[:, 0], strict=True))
+    plain = dqn_released.Settings(wrap=False)
     low, high = np.quantile(list(u.values()), [0.1, 0.9])
-    assert u[dqn_released.act(view, 0, 1)[0]] < low < high < u[dqn_released.act(view, 1, 1)[0]]
+    assert (
+        u[dqn_released.act(view, plain, 0, 1)[0]]
+        < low
+        < high
+        < u[dqn_released.act(view, plain, 1, 1)[0]]
+    )
+
+
+@pytest.mark.parametrize("n_pool", [30, 200])
+@pytest.mark.parametrize("learner", [fbal.Forest(300, 4), RandomForestClassifier(300, max_depth=4)])
+def test_the_released_vote_count_is_a_sum_of_8_bit_dummies(learner, n_pool):
+    X, y = DATA.matrix[:320], DATA.target[:320]
+    model, pool = bind(learner, X, 0).add(np.arange(120), y[:120]), np.arange(120, 120 + n_pool)
+    if isinstance(learner, fbal.Forest):
+        outputs = plain_trees(model.estimator.trees_, X)[0]
+    else:
+        outputs = scikit_learn_trees(model.estimator, X, 120)[0]
+    tables = [pd.get_dummies(tree[pool].argmax(axis=1), dtype=np.uint8) for tree in outputs]
+    kept = sorted(set.intersection(*(set(table) for table in tables)))
+    total = reduce(np.add, [table[kept].to_numpy() for table in tables])
+    counts, by_every_tree = model.vote_counts(pool)
+    assert counts.max() > 255
+    assert np.flatnonzero(by_every_tree).tolist() == kept
+    assert n_pool > 30 or len(kept) < len(model.classes)
+    found = dqn_released.wrapped_votes(counts, by_every_tree)
+    np.testing.assert_allclose(found, total.max(axis=1, initial=0) / 300)
 
 
 @pytest.mark.parametrize("learner", [RandomForestClassifier(15, max_depth=4), fbal.Forest(15, 4)])

@@ -8,7 +8,8 @@ import pandas as pd
 from sklearn.base import BaseEstimator
 
 from fbal.book.store import Store
-from fbal.lab.pretrain import Sets, pretrain_method, training_sets
+from fbal.datasets import Dataset, is_withdrawn
+from fbal.lab.pretrain import pretrain_method, training_sets
 from fbal.lab.workers import Job, Name
 from fbal.methods import METHODS
 from fbal.training import Method, Policy
@@ -47,12 +48,14 @@ def stored_policies(
 def train_policy(
     method: Method[S],
     snapshots: Snapshots,
-    on: Sets | None = None,
+    on: list[str | Dataset],
     learner: BaseEstimator | None = None,
     **keywords: object,
 ) -> dict[str, list[bytes]]:
+    """A policy's file, as a table of one cell. A set that has been withdrawn is left out."""
     settings = method.Settings.from_keywords(method.KIND, keywords)
-    policy = pretrain_method(method, settings, on, learner, n_jobs=1, progress=False)
+    at_hand = [data for data in on if not (isinstance(data, str) and is_withdrawn(data))]
+    policy = pretrain_method(method, settings, at_hand, learner, n_jobs=1, progress=False)
     if not snapshots:
         policy.history = {k: v for k, v in policy.history.items() if not k.startswith("snapshot")}
     elif snapshots == "actor":

@@ -2,7 +2,7 @@
 
 import copy
 from abc import ABC, abstractmethod
-from typing import Self, TypeAlias
+from typing import NamedTuple, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,6 +13,13 @@ from fbal.learners.forest.tally import Tally
 
 Prepared: TypeAlias = Rows | Tally  # rows from outside the table, as `prepare` gives them
 MOST_VARIANCE = 0.25  # of numbers between 0 and 1: half of them are 0, and half are 1
+
+
+class VoteCounts(NamedTuple):
+    """The trees' predictions for some rows."""
+
+    counts: np.ndarray  # [row, class]: the trees that predict the class
+    by_every_tree: np.ndarray  # [class]: whether each tree predicts it for at least one of the rows
 
 
 class Model(ABC):
@@ -116,6 +123,16 @@ class Model(ABC):
             return self._top_class(rows)
         variance = (self._variance(rows) / np.ptp(self.y) ** 2).clip(max=MOST_VARIANCE)
         return 0.5 + np.sqrt(MOST_VARIANCE - variance), variance
+
+    @abstractmethod
+    def vote_counts(self, rows: np.ndarray) -> VoteCounts:
+        """The `votes` as whole numbers. It needs two classes.
+
+        Parameters
+        ----------
+        rows : numpy.ndarray
+            Positions in X.
+        """
 
     @property
     @abstractmethod

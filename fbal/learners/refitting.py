@@ -12,7 +12,7 @@ from fbal.learners import own_uncertainty
 from fbal.learners.class_names import NamedClasses, Rows, awaits_a_class
 from fbal.learners.forest.estimators import Forest, ForestRegressor
 from fbal.learners.forest.tally import fit_score
-from fbal.learners.model import MOST_VARIANCE, Model, Prepared
+from fbal.learners.model import MOST_VARIANCE, Model, Prepared, VoteCounts
 from fbal.learners.settings import settings
 from fbal.learners.updating import UpdatingModel
 
@@ -77,6 +77,18 @@ class RefittingModel(Model):
     def inputs_of(self, rows: np.ndarray) -> Rows:
         """Some rows, as the learner takes them."""
         return self.inputs.take(rows, axis=0)
+
+    def vote_counts(self, rows: np.ndarray) -> VoteCounts:
+        if not own_uncertainty.is_committee(self._own_estimator()):
+            return self.companion.vote_counts(rows)
+        one_hot = np.eye(len(self.classes), dtype=bool)
+        counts = np.zeros((len(rows), len(self.classes)), np.int64)
+        by_every_member = np.ones(len(self.classes), bool)
+        for proba in self._by_member(rows):
+            predicted = one_hot[proba.argmax(axis=1)]
+            counts += predicted
+            by_every_member &= predicted.any(axis=0)
+        return VoteCounts(counts, by_every_member)
 
     def out_of_bag(self) -> float:
         return self.companion.out_of_bag()
@@ -155,10 +167,7 @@ class RefittingModel(Model):
     def _votes(self, rows: np.ndarray) -> np.ndarray:
         if not own_uncertainty.is_committee(self._own_estimator()):
             return self.companion.votes(rows)
-        one_hot = np.eye(len(self.classes))
-        counts = np.zeros((len(rows), len(self.classes)))
-        for proba in self._by_member(rows):
-            counts += one_hot[proba.argmax(axis=1)]
+        counts = self.vote_counts(rows).counts
         return counts / counts.sum(axis=1, keepdims=True)
 
     def _top_class(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -4,9 +4,10 @@ import numpy as np
 from sklearn.base import clone
 
 from fbal.learners.class_names import Rows
+from fbal.learners.forest.census import predicted_by_every_tree, voting_roots
 from fbal.learners.forest.estimators import BaseForest
 from fbal.learners.forest.tally import OutOfBag, Tally
-from fbal.learners.model import Model, Prepared
+from fbal.learners.model import Model, Prepared, VoteCounts
 
 
 class UpdatingModel(Model):
@@ -36,6 +37,10 @@ class UpdatingModel(Model):
 
     def shape(self) -> tuple[float, float, float]:
         return self.trees.shape()
+
+    def vote_counts(self, rows: np.ndarray) -> VoteCounts:
+        counts = np.rint(self.votes(rows) * len(voting_roots(self.trees))).astype(np.int64)
+        return VoteCounts(counts, predicted_by_every_tree(self.trees, rows))
 
     def predict(self, rows: np.ndarray) -> np.ndarray:
         """A class code or a measurement for each of these rows of X.

@@ -54,7 +54,19 @@ class Method(Protocol[S]):
         """A dataclass of its settings, with their defaults."""
 
     def choose(self, weights: Weights, settings: S, view: View, n: int) -> np.ndarray:
-        """The rows that a trained policy buys."""
+        """The rows that a trained policy buys.
+
+        Parameters
+        ----------
+        weights : dict
+            The policy's weights.
+        settings : dataclass
+            Its `Settings`.
+        view : View
+            What the strategy sees.
+        n : int
+            How many rows to return.
+        """
 
     def play_episode(
         self,
@@ -64,7 +76,29 @@ class Method(Protocol[S]):
         settings: S,
         episode: int,
     ) -> Episode:
-        """Spend one budget while exploring, and note what there is to learn from."""
+        """Spend one budget while exploring, and note what there is to learn from.
+
+        Parameters
+        ----------
+        weights : dict
+            The weights so far.
+        data : Dataset
+            The training set.
+        learner : scikit-learn estimator or None
+            None is the method's own.
+        settings : dataclass
+            The training's `Settings`.
+        episode : int
+            The episode's number, which seeds it.
+        """
 
     def trainer(self, settings: S, rng: np.random.Generator) -> Trainer:
-        """A trainer with untrained weights."""
+        """A trainer with untrained weights.
+
+        Parameters
+        ----------
+        settings : dataclass
+            The training's `Settings`.
+        rng : numpy.random.Generator
+            Draws the weights.
+        """

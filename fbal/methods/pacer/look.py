@@ -19,7 +19,14 @@ MOST_LABELS = 320  # in the process, whose cost is cubic; training goes no furth
 class Look:
     """A sample that favours doubtful rows. Each of its `rows` `stands_for` some in the table.
 
-    `pending` rows are chosen but not yet labelled: they lower the `covariance`, and nothing else.
+    Parameters
+    ----------
+    view : View
+        What the strategy sees.
+    settings : Settings
+        The policy's.
+    pending : ndarray of int
+        Rows that are chosen but not yet labelled. They lower the `covariance`, and nothing else.
     """
 
     def __init__(self, view: View, settings: Settings, pending: np.ndarray) -> None:

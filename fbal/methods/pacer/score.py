@@ -1,7 +1,6 @@
 """A row's score: its stake, its reach, and the picks that follow from them."""
 
 from collections.abc import Callable, Mapping
-from typing import Any
 
 import numpy as np
 
@@ -41,8 +40,20 @@ def log_errors(weights: Mapping[str, Array], task: str, evidence: Array) -> Arra
     return evidence[:, :1] + forward(weights, task, evidence)
 
 
-def appraise(weights: Weights, settings: Settings, look: Look) -> tuple[Any, Any]:
-    """Each row's stake, and the part of its score that does not depend on its reach."""
+def appraise(
+    weights: Weights, settings: Settings, look: Look
+) -> tuple[np.ndarray, np.ndarray | float]:
+    """Each row's stake, and the part of its score that does not depend on its reach.
+
+    Parameters
+    ----------
+    weights : dict
+        The policy's weights.
+    settings : Settings
+        Its settings.
+    look : Look
+        A sample of the table.
+    """
     if look.evidence is None:  # until two labels differ, every row counts alike
         return np.ones(len(look.rows)), 0
     errors = log_errors(weights, look.task, look.evidence)
@@ -56,7 +67,19 @@ def appraise(weights: Weights, settings: Settings, look: Look) -> tuple[Any, Any
 
 
 def pick(weights: Weights, settings: Settings, look: Look, n: int) -> list[int]:
-    """n rows, one at a time: each uses up the variance near it before the next is chosen."""
+    """n rows, one at a time: each uses up the variance near it before the next is chosen.
+
+    Parameters
+    ----------
+    weights : dict
+        The policy's weights.
+    settings : Settings
+        Its settings.
+    look : Look
+        A sample of the table.
+    n : int
+        How many rows to return.
+    """
     stake, merit = appraise(weights, settings, look)
     covariance, free, picks = look.covariance, np.flatnonzero(look.offered), []
     while True:
