@@ -12,6 +12,7 @@ parts:
       - file: notebooks/pretraining
       - file: notebooks/pretraining_dependence
       - file: notebooks/uci_comparison
+      - file: notebooks/exact_replay
       - file: notebooks/label_column
       - file: notebooks/oracle_check
       - file: notebooks/cost

@@ -1,5 +1,5 @@
 # %% [markdown]
-# # Where does the lead on Google and Tripadvisor come from?
+# # How much is the label worth as a feature?
 
 # %% tags=["remove-input"]
 from fbal import book
@@ -15,16 +15,13 @@ seeds = 30  # paired random splits
 trees = 500  # in the forest, whose depth is 6
 
 # %% tags=["hide-input"]
-import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from scipy.spatial import KDTree
 
 import fbal
-from fbal.book import estimate, plural, range_of
-from fbal.book.store import Store
-from fbal.lab.plots import colours
-from fbal.lab.statistics import interval
+from fbal.book import Store, estimate, plural, range_of
+from fbal.lab import colours, mean_curve, paired_gain, scores_by_split
 
 book.check_parameters()
 book.check_sets(datasets=datasets)
@@ -35,45 +32,12 @@ if not (baselines and policies):
     raise ValueError("strategies needs dqn or dqn-released, and random, uncertainty, qbc or lal.")
 
 # %% [markdown]
-# ## The claim
+# ## The question
 #
 # Section 5.2 of {cite:t}`taguchi2021` reports that the method is significantly better than four
-# baselines on two of six data sets, Google and Tripadvisor. [The comparison](uci_comparison.ipynb)
-# gives that claim, T3, its verdict. These are the figures in the authors' result files.
-
-# %% tags=["hide-input"]
-authors = pd.DataFrame(
-    {"google": [83.7, 82.7, 85.3, 83.4, 95.0], "tripadvisor": [91.0, 91.2, 90.8, 91.4, 100.0]},
-    index=["random", "uncertainty", "qbc", "lal", "proposed"],
-)
-lead = authors.loc["proposed"] - authors.drop("proposed").mean()
-book.table(
-    pd.concat([authors, lead.to_frame("reported lead").T]),
-    """The authors' accuracy (%) after 99 labels, the mean of five splits. The reported lead is the
-    proposed method less the mean of the four baselines. The proposed row is from the files named
-    weight_1; those named weight_5 end at 90.5 and 92.4.""",
-    digits=1,
-)
-
-# %% [markdown]
-# ## What the released code does
-#
-# Both sets are tables of ratings, and the task is to predict the first rating, `Category 1`,
-# rounded to a whole number.
-#
-# - **The proposed method** reads them in [`envs/ral_multi_class_env_test_trip.py`][trip] and
-#   [`envs/ral_multi_class_env_test_google.py`][google] (commit 551ab92). Each file's `reset` drops
-#   the user id and rounds `Category 1` in place. It takes that column as the label, and every
-#   column but the last as the features. So the rounded label is the first feature, in the test rows
-#   too, and the last rating is left out.
-# - **The baselines**, such as [`compare/uncertainty_sampling.py`][baseline] (commit f7a0c38), take
-#   every column whose name is not the label's.
-#
-# The published curves may come from another version of the code than the one released.
-#
-# [trip]: https://github.com/dxa0010/FBCA/blob/551ab92678ec380f50fa384ca2655a232de9eba6/envs/ral_multi_class_env_test_trip.py
-# [google]: https://github.com/dxa0010/FBCA/blob/551ab92678ec380f50fa384ca2655a232de9eba6/envs/ral_multi_class_env_test_google.py
-# [baseline]: https://github.com/dxa0010/FBCA/blob/f7a0c38629f5d5c224b09a83501df512a79632cf/compare/uncertainty_sampling.py
+# baselines on two of six data sets, Google and Tripadvisor. Both are tables of ratings, and the
+# task is to predict the first rating, `Category 1`, rounded to a whole number.
+# [The exact replay](exact_replay.ipynb) shows that the two sides did not have the same features:
 #
 # | Column | Baselines | Proposed method |
 # |---|---|---|
@@ -81,9 +45,29 @@ book.table(
 # | The ratings between | features | features |
 # | The last rating | feature | not used |
 #
-# A forest with the label among its features is not perfect at once. Each split considers only a few
-# features, drawn at random, and with ten labels other columns often separate the classes just as
-# well. The column pays off as labels come in, so its effect looks like fast learning.
+# The replay has the authors' five splits and three rules. Here we ask the same of new splits and of
+# every strategy: **is that column enough to give the whole reported lead?** These are the figures
+# to explain.
+
+# %% tags=["hide-input"]
+authors = pd.DataFrame(
+    {"google": [83.7, 82.7, 85.3, 83.4, 95.0], "tripadvisor": [91.0, 91.2, 90.8, 91.4, 100.0]},
+    index=["random", "uncertainty", "qbc", "lal", "proposed"],
+)
+reported_lead = authors.loc["proposed"] - authors.drop("proposed").mean()
+book.table(
+    pd.concat([authors, reported_lead.to_frame("reported lead").T]),
+    """Accuracy (%) after 99 labels in the authors' result files, the mean of five splits. The
+    reported lead is the proposed method less the mean of the four baselines.""",
+    digits=1,
+)
+book.record(authors=authors.to_dict())
+
+# %% [markdown]
+# One might expect a forest that sees the label to be perfect at once. It is not. Each split in a
+# tree considers only a few features, drawn at random, and with ten labels other columns often
+# separate the classes just as well. The column pays off as labels come in, so its effect looks like
+# fast learning.
 #
 # ## The experiment
 #
@@ -104,137 +88,155 @@ def with_label(name):
 
 # %% [markdown]
 # The two readings have the same rows in the same order, so a seed gives both the same split. Each
-# strategy runs on both. The **effect** of the column is the accuracy with it less the accuracy
-# without it, split by split; it includes the loss of the last feature. We read it after 99 labels,
-# where the authors' files stop, or at the last label if the budget is smaller.
+# strategy runs on both. We read the accuracy after 99 labels, where the authors' files stop, or at
+# the last label if the budget is smaller.
 
 # %%
 store = Store("label_column")
 options = {"budget": budget, "seeds": seeds, "learner": fbal.Forest(trees, 6), "store": store}
 plain = fbal.compare(datasets, strategies, **options)
-twins = fbal.compare([with_label(name) for name in datasets], strategies, **options)
-runs = plain.assign(without=100 * plain.score, given=100 * twins.score)
-at = min(budget, 99)
-ends = runs[runs.acquired == at].assign(effect=lambda end: end.given - end.without)
+given = fbal.compare([with_label(name) for name in datasets], strategies, **options)
+given["dataset"] = given.dataset.str.removesuffix("-with-label")
 
-# %%
-palette = colours(strategies)
-curves = runs.groupby(["dataset", "strategy", "acquired"])[["without", "given"]].mean()
-fig, panels = plt.subplots(
-    len(datasets),
-    2,
-    figsize=(6.4, 0.9 + 2.1 * len(datasets)),
-    sharex=True,
-    sharey="row",
-    squeeze=False,
-    layout="constrained",
+at = min(budget, 99)
+scores = scores_by_split(plain, at).join(scores_by_split(given, at).add_suffix(" with label"))
+
+# %% tags=["hide-input"]
+prominent = colours([*policies, *baselines[:2]])
+fig, panels = book.subplots(
+    len(datasets), 2, 0.9 + 2.1 * len(datasets), sharex=True, sharey="row", squeeze=False
 )
 for name, pair in zip(datasets, panels, strict=True):
-    for axes, column, title in zip(pair, curves, ["without", "with"], strict=True):
-        for strategy, colour in palette.items():
-            dashes = "--" if strategy == "random" else "-"
-            axes.plot(curves.loc[name, strategy][column], dashes, c=colour, lw=1.3, label=strategy)
+    for axes, runs, side in zip(pair, [plain, given], ["without", "with"], strict=True):
+        own = runs[runs.dataset == name].assign(points=lambda own: 100 * own.score)
+        for strategy, curves in own.groupby("strategy", sort=False):
+            if strategy in prominent:
+                style = {"label": strategy, "linestyle": "--" if strategy == "random" else "-"}
+                mean_curve(axes, curves, "acquired", "points", prominent[strategy], **style)
+            else:
+                mean = curves.groupby("acquired").points.mean()
+                axes.plot(mean, color="#BBBBBB", linewidth=1, zorder=1, label="other strategies")
         if name in authors and at == 99:
-            own = authors[name].iloc[-1:] if column == "given" else authors[name].iloc[:-1]
-            axes.plot([at] * len(own), own, "kx", label="authors' figures")
-        axes.set_title(f"{name}, {title} the label", fontsize=10)
-        axes.spines[["top", "right"]].set_visible(False)
+            theirs = authors[name].iloc[-1:] if side == "with" else authors[name].iloc[:-1]
+            axes.plot([at] * len(theirs), theirs, "kx", label="authors' figures")
+        axes.set_title(f"{name}, {side} the label")
     pair[0].set_ylabel("Accuracy (%)")
 for axes in panels[-1]:
     axes.set_xlabel("Labels bought")
-fig.legend(
-    *panels[0, 0].get_legend_handles_labels(), loc="outside upper center", ncols=4, frameon=False
-)
+book.legend(fig, columns=3)
 book.figure(
     fig,
-    caption=f"""Mean accuracy over {plural(seeds, "split")}; intervals are below. Where the
-    authors have figures, crosses mark their baselines (left) and their method (right).""",
+    caption=f"""Mean accuracy, with 95% intervals over {plural(seeds, "split")}. Where the authors
+    have figures, crosses mark their baselines (left) and their method (right).""",
     alt="Learning curves of every strategy, without and with the label among the features.",
 )
 
 # %% [markdown]
-# The two panels of a row differ only in the features. The **share** is the effect divided by the
-# reported lead: at 100%, the column alone is worth as much as the whole lead. It is given only for
-# the paper's two sets, after 99 labels.
+# The two panels of a row differ only in the features. The **effect** of the column is the accuracy
+# with it less the accuracy without it, split by split. It includes the loss of the last feature.
 
 # %%
-cells = ends.groupby(["dataset", "strategy"], sort=False)
-effects = cells[["without", "given"]].mean()
-effects[["effect", "low", "high"]] = [
-    interval(cell.effect, comparisons=len(cells)) for _, cell in cells
-]
-reported = lead if at == 99 else lead[:0]
-effects["share"] = 100 * effects.effect / effects.index.get_level_values("dataset").map(reported)
+cases = len(datasets) * len(strategies)
+effects = {
+    name: {
+        strategy: paired_gain(scores.loc[[name]], f"{strategy} with label", strategy, cases)
+        for strategy in strategies
+    }
+    for name in datasets
+}
+
+# %% tags=["hide-input"]
+reported = {name: reported_lead[name] for name in datasets if name in authors and at == 99}
+height = 1.2 + 0.25 * len(strategies)
+fig, panels = book.subplots(1, len(datasets), height, sharey=True, squeeze=False)
+for axes, name in zip(panels[0], datasets, strict=True):
+    book.interval_chart(axes, effects[name])
+    if name in reported:
+        axes.axvline(reported[name], color="black", linestyle=":", label="the reported lead")
+    axes.set(title=name, xlabel="Effect of the column (points)")
+if reported:
+    book.legend(fig)
+book.figure(
+    fig,
+    caption=f"""What the column adds to accuracy after {at} labels. The 95% intervals are over the
+    splits, and corrected for {cases} comparisons.""",
+    alt="For each strategy, the gain in accuracy from having the label among the features.",
+)
 
 # %% tags=["remove-input"]
-for name in datasets:
-    shown = effects.loc[name].dropna(axis=1, how="all").rename_axis(None)
-    book.table(
-        shown.rename(columns={"given": "with", "share": "share (%)"}),
-        f"""{name}: accuracy (%) after {at} labels without and with the column, and its effect in
-        points. The 95% intervals are corrected for {len(cells)} comparisons.""",
-        digits=1,
-    )
-
-# %% tags=["remove-input"]
+every_effect = [effect for own in effects.values() for effect in own.values()]
+helped = sum(book.direction(effect) == "better" for effect in every_effect)
 book.say(f"""
-    The column raises accuracy, with an interval above zero, in {(effects.low > 0).sum()} of the
-    {len(effects)} cases. Its effect is {range_of(effects.effect)} points.
+    The column makes the forest better in {helped} of the {cases} cases. Its effect is
+    {range_of([effect.mean for effect in every_effect])} points.
 """)
-book.record(effects={name: effects.loc[name].to_dict("index") for name in datasets})
+book.record(effects=effects, accuracy=scores.groupby("dataset").mean().to_dict("index"))
 
 # %% [markdown]
-# ## How much of the lead is that?
+# ## Does it give the reported lead?
 #
 # Now set the comparison up as the released code does: a policy with the column, against the mean of
 # the paper's baselines without it. Then give both sides the same features. `dqn` follows the
-# paper's text and `dqn-released` its code; [pre-training](pretraining.ipynb) tells them apart.
+# paper's text and `dqn-released` its code; [pre-training](pretraining.ipynb) tells them apart. Each
+# is the one policy that fbal ships.
+#
+# A lead *reaches* the reported one if its interval lies above 0 and includes or exceeds it. It
+# *falls short* if the whole interval lies below it.
 
 # %%
-scores = ends.set_index(["strategy", "dataset", "seed"])[["without", "given"]]
-rival = scores.loc[baselines].groupby(["dataset", "seed"]).mean()
-setups = {
-    "policy only": ("given", "without"),
-    "both sides": ("given", "given"),
-    "neither": ("without", "without"),
+SETUPS = {
+    "policy only": (" with label", ""),
+    "both sides": (" with label", " with label"),
+    "neither": ("", ""),
 }
+tests = len(datasets) * len(policies) * len(SETUPS)
 leads = {
-    (name, policy, setup): interval((scores.loc[policy][own] - rival[other])[name])
+    (name, policy, setup): paired_gain(
+        scores.loc[[name]], policy + own, [baseline + other for baseline in baselines], tests
+    )
     for name in datasets
     for policy in policies
-    for setup, (own, other) in setups.items()
+    for setup, (own, other) in SETUPS.items()
 }
 
 # %% tags=["remove-input"]
-shown = pd.Series(leads).map(lambda found: estimate(*found)).unstack().loc[datasets, list(setups)]
+WORDS = {"holds": "reaches it", "fails": "falls short", "open": "open"}
+shown = pd.DataFrame({"lead": pd.Series(leads).map(lambda lead: estimate(*lead))})
+findings = {
+    key: book.judge_size(lead, reported[key[0]])
+    for key, lead in leads.items()
+    if key[0] in reported
+}
+if findings:
+    shown["against the reported lead"] = pd.Series(findings).map(WORDS)
 book.table(
-    shown,
-    f"""The policy's lead over the baselines after {at} labels, in points, with 95% intervals. The
-    columns say who has the label among the features.""",
+    shown.rename_axis(["set", "policy", "who has the label"]),
+    f"""The policy's lead over the baselines after {at} labels, in points. The 95% intervals are
+    corrected for {tests} comparisons.""",
 )
-policy, sizes = policies[0], []
-for name in datasets:
-    alone, both, neither = (estimate(leads[name, policy, setup][0]) for setup in setups)
-    effect, known = effects.loc[name, policy], name in reported
-    book.say(f"""
-        On {name}, `{policy}` stands at {alone} points when it alone has the column.
-        {f"The reported lead is {lead[name]:.1f}." if known else ""} With equal features it stands
-        at {both} if both sides have the column, and at {neither} if neither does.
-    """)
-    share = f" ({effect.share:.0f}% of the reported lead)" if known else ""
-    sizes.append(f"{estimate(effect.effect, sign='')} points on {name}{share}")
+
+policy = policies[-1]
+sizes = [
+    f"{estimate(effects[name][policy].mean, sign='')} points on {name}"
+    + (f" (the reported lead is {reported[name]:.1f})" if name in reported else "")
+    for name in datasets
+]
+equal = [lead.mean for (_, _, setup), lead in leads.items() if setup != "policy only"]
 book.answer(
-    f"""In the paper's released code, which may not be the version behind its figures, the proposed
-    method's forest has the label among its features on these two sets, and the baselines' forests
-    do not. In our runs, after {at} labels, that column is worth {" and ".join(sizes)} to
-    `{policy}`.""",
+    f"""After {at} labels, having the label among the features is worth {" and ".join(sizes)} to
+    `{policy}`, our build of the first paper's released code. When both sides have the same
+    features, the paper's policies stand {range_of(equal)} points from its baselines.""",
     seeds,
 )
-book.record(leads={" ".join(key): value[0] for key, value in leads.items()})
+book.record(
+    leads={" ".join(key): lead.mean for key, lead in leads.items()},
+    findings={" ".join(key): found for key, found in findings.items()},
+)
 
 # %% [markdown]
-# This measures what the released code's choice of features does to our forest and our policies. It
-# cannot show which code drew the published figure.
+# This measures the column's effect on our forest and our policies.
+# [The comparison](uci_comparison.ipynb) gives the paper's claim, T3, its verdict, with the same
+# features for all.
 #
 # ## An aside: two numerical matches
 #
@@ -289,13 +291,26 @@ else:
 # UCI distributes, not anything that the paper did with them. They matter here because white wine is
 # also one of the paper's six sets, so the six may not be six independent tests.
 #
-# ## Try this
+# ## Exercises
 #
-# Neither needs a download. Times are for one core.
+# Neither needs a download, and each takes about half a minute on one core.
 #
+# **1.** Is the effect peculiar to these two sets? Try Car.
+#
+# :::{dropdown} Solution
 # ```bash
-# # What would the column do on Car? About half a minute
 # papermill notebooks/label_column.ipynb mine.ipynb -y "datasets: [car]" -p seeds 10
-# # How soon does it show, on a set where the forest is otherwise weak? About half a minute
+# ```
+# It is not. On Car too the column lifts every strategy, random sampling included.
+# :::
+#
+# **2.** How soon does it show, on a set where the forest is otherwise weak? Try ten labels on red
+# wine.
+#
+# :::{dropdown} Solution
+# ```bash
 # papermill notebooks/label_column.ipynb mine.ipynb -y "datasets: [wine-red]" -p budget 10
 # ```
+# Before any label is bought. Red wine starts with 100 labels, enough for the trees to find the
+# column, so the curves lie apart from their first point.
+# :::
