@@ -224,7 +224,7 @@ book.figure(
 )
 
 # %% tags=["remove-cell"]
-few = predictions[:, :20]  # a test holds `agreement` equal to the package's, on these rows
+few = predictions[:, ::43]  # a test holds `agreement` equal to the package's, on these rows
 book.record(few_votes=["".join(map(str, row)) for row in few.T], few_agreements=agreement(few))
 
 # %% [markdown]
