@@ -438,9 +438,9 @@ book.say(f"""
 # %% [markdown]
 # ## Two things in the released code
 #
-# We read the authors' code (github.com/dxa0010/FBCA, commit f7a0c38). The published table may come
-# from another version of it. In `ral_multi_cls_oracle.py`, the lines that train the network and
-# load its weights are commented out. And in `envs/ral_compare_oracle.py`, the policy's forest has
+# Table 3 [follows exactly](exact_replay.ipynb) from the authors' code (github.com/dxa0010/FBCA,
+# commit 551ab92). In `oracle_test.py`, the lines that train the network and load its weights are
+# commented out. And in `envs/ral_compare_oracle.py`, the policy's forest has
 # [the label among its features](label_column.ipynb), while the oracle's forest does not. The two
 # are then not solving the same problem. We can measure what that is worth.
 

@@ -244,7 +244,7 @@ book.say("""
 # ## The text and the released code
 #
 # The authors' [code](https://github.com/dxa0010/FBCA) (commit 551ab92) trains a different algorithm
-# from the one in their text. The published curves may come from another version of that code. We
+# from the one in their text. The released results [follow from the code](exact_replay.ipynb). We
 # build both.
 #
 # | | `dqn`, from the text | `dqn-released`, from the code |

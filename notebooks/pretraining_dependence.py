@@ -342,8 +342,8 @@ book.verdict(
 # %% [markdown]
 # We could not check Figure 2 against the released results (github.com/dxa0010/FBCA, commit
 # 551ab92). The files of the two policies that the figure names, 1 and 2, are identical on Datasets
-# 1 and 2 in all five splits, and there are no files for Datasets 3 and 4. The published curves may
-# come from another version of the code. Our `dqn` follows the paper's text, with
+# 1 and 2 in all five splits, and there are no files for Datasets 3 and 4. The figure may use their
+# policy 3 or 4; [the replay](exact_replay.ipynb) reads all four. Our `dqn` follows the text, with
 # [the readings listed here](../book/departures.md).
 #
 # ## Every source on every target

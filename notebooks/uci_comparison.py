@@ -73,8 +73,8 @@ if lacking := {*baselines, "margin", "dqn", "dqn-released"} - set(strategies):
 #
 # The paper's four baselines are `random`, `uncertainty`, `qbc` {cite:p}`seung1992` and `lal`
 # {cite:p}`konyushkova2017`. We add `margin`, which is hard to beat on tables {cite:p}`bahri2022`.
-# `dqn` follows the paper's text, and `dqn-released` the authors' code; the published curves may
-# come from another version of that code. Both, and `lal` too, were
+# `dqn` follows the paper's text, and `dqn-released` the authors' code, from which
+# [the released results follow](exact_replay.ipynb). Both, and `lal` too, were
 # [pre-trained](pretraining.ipynb) on the synthetic Dataset A, and have seen none of these sets.
 # [Our readings of the paper](../book/departures.md) are listed on one page.
 #
@@ -354,7 +354,8 @@ book.table(pd.DataFrame(variants), "The outcome under each reading. The verdicts
 
 # %% [markdown]
 # On Google and Tripadvisor, the released code gives the proposed method a feature that the
-# baselines lack. [The next chapter](label_column.ipynb) measures its effect.
+# baselines lack. [The next chapter](exact_replay.ipynb) finds it in the published runs, and
+# [the one after](label_column.ipynb) measures its effect.
 #
 # ## What does the policy pick?
 #
