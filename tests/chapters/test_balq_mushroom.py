@@ -5,7 +5,8 @@ import fbal
 from fbal.methods.balq import LEARNER, Settings, labels_needed, prepare
 
 SMALL = {"budget": 15, "folds": 4, "shuffles": 1, "goal": 0.85}
-SMALL |= {"training_seeds": 2, "episodes": 140, "training_sets": ["flare"], "trials": 16}
+SMALL |= {"training_seeds": 2, "episodes": 140, "trials": 16}
+SMALL |= {"training_sets": ["flare", "pima"]}  # the withdrawn one must be left out, and not crash
 
 
 @pytest.fixture(scope="module")
