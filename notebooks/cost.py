@@ -11,8 +11,9 @@ book.answer()
 # own speed comes from and where it runs out.
 #
 # {cite:t}`taguchi2021` time each strategy's query against random sampling (section 5.4, Figure 4).
-# They find uncertainty sampling the fastest and the others comparable. Pre-training their network
-# took about 20 hours, and LAL's about one. That is claim **T8**.
+# Claim **T8** has three parts. Uncertainty sampling is consistently the fastest (**a**). QBC, LAL
+# and their network are comparable (**b**). Pre-training the network takes about 20 hours, and LAL
+# about one (**c**).
 
 # %% tags=["parameters"]
 datasets = ["google", "tripadvisor", "wine-white", "wine-red", "car", "adult"]  # the paper's
@@ -28,7 +29,6 @@ retime = False  # True times it all on your machine, in 5 to 10 minutes; keep it
 
 # %% tags=["hide-input"]
 import importlib.util
-import math
 import os
 import platform
 import subprocess
@@ -36,26 +36,24 @@ import sys
 import time
 import tracemalloc
 from dataclasses import replace
+from functools import cache, partial
 from itertools import combinations
 from pathlib import Path
 
-import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import psutil
 from sklearn.datasets import make_classification
-from sklearn.ensemble import RandomForestClassifier
+from sklearn.decomposition import PCA
+from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.linear_model import LogisticRegression
 from threadpoolctl import threadpool_limits
 
 import fbal
-from fbal.book.results import read_results
-from fbal.book.store import Store
-from fbal.datasets.splits import hold_out
-from fbal.lab.oracle import subset_scores
-from fbal.lab.plots import colours
-from fbal.lab.statistics import interval
-from fbal.learners.forest.grow import grow_node
+from fbal.book import Store, read_results
+from fbal.datasets import default_sizes, default_split
+from fbal.lab import colours, count_subsets, interval, subset_scores
+from fbal.learners import bind
 from fbal.loop import play
 from fbal.methods import batchbald, resolve
 
@@ -64,8 +62,7 @@ book.check_parameters()
 book.check_sets(datasets=datasets, unseen=unseen)
 book.check_counts(budget=budget, trees=trees, seeds=seeds, episodes=episodes)
 book.check_counts(100, rows=rows)
-if not 5 <= oracle_pool <= 50:
-    raise ValueError("oracle_pool must be from 5 to 50, which is two million subsets.")
+subsets = count_subsets(oracle_pool, 5)
 if unknown := set(libraries) - LIBRARIES.keys():
     raise ValueError(f"libraries takes some of {list(LIBRARIES)}, not {sorted(unknown)}.")
 
@@ -89,10 +86,10 @@ def machine():
     return f"{names[0] if names else platform.machine()}{vectors}, {os.cpu_count()} cores"
 
 
-def seconds_of(work):
-    start = time.perf_counter()
+def seconds_of(work, clock=time.perf_counter):
+    start = clock()
     work()
-    return time.perf_counter() - start
+    return clock() - start
 
 
 def timed(table, function, jobs, **quickly):
@@ -112,8 +109,7 @@ def timed(table, function, jobs, **quickly):
 def start_run(dataset, learner, budget, seed=0, initial=None, strategy="dqn"):
     """The data, its split, and the loop's steps, not yet taken."""
     data = fbal.load(dataset) if isinstance(dataset, str) else dataset
-    rng, test = np.random.default_rng(seed), data.test or min(1000, len(data.y) // 3)
-    split = hold_out(len(data.y), initial or data.initial or 10, test, rng)
+    split = default_split(data, seed, initial=initial)
     if budget > len(split.pool):
         raise ValueError(f"{data.name} has a pool of {len(split.pool)}: lower the budget.")
     return data, split, play(data, split, resolve(strategy), budget, learner=learner, seed=seed)
@@ -123,104 +119,203 @@ def start_run(dataset, learner, budget, seed=0, initial=None, strategy="dqn"):
 # ## The paper's Figure 4: time for one query
 #
 # A query starts with the forest already fitted, and ends when a row is chosen. So it includes
-# predicting the pool. We time it with scikit-learn's forest, as the paper did, and with ours.
+# predicting the pool. Its time depends on how the strategy is coded, so T8 is judged on the steps
+# that the authors' code takes (commit 551ab92), on scikit-learn's forest. That code holds no timer,
+# so where a query starts and ends is our reading of section 5.4.
 #
-# **The rule.** T8 is judged on scikit-learn's forest, from queries paired by set and seed. It has
-# two parts. Uncertainty is *fastest* if each of QBC, LAL and the DQN takes longer. Those three are
-# *comparable* if each pair is within a factor of two. Each statement needs its whole 95% interval,
-# corrected for the six comparisons. Both parts shown is "reproduced", and one of them is "partly".
-# The hours of pre-training depend on the machine, so we report ours and do not judge them.
+# Their uncertainty sampling calls `predict_proba`. Their QBC asks each tree for its predictions,
+# turns them into a pandas table of zeros and ones, and adds the tables. Their LAL and their network
+# need both of those, and the state. Here are the same steps in our own code.
+
 
 # %%
-QUERIED = ["random", "uncertainty", "margin", "qbc", "lal", "dqn", "dqn-released", "herding"]
+def top_probability(forest, pool):
+    return forest.predict_proba(pool).max(axis=1)
 
 
-def time_queries(dataset, seed, trees, library, strategies):
-    """Each strategy's mean query, after the paper's starting labels and 50 more."""
+def top_vote_share(forest, pool):
+    tables = (pd.get_dummies(tree.predict(pool), dtype=np.uint8) for tree in forest.estimators_)
+    return sum(tables).max(axis=1).fillna(0).to_numpy() / len(forest.estimators_)
+
+
+def state_and_actions(forest, known, pool):
+    shares = PCA(min(6, *known.shape)).fit(known).explained_variance_ratio_
+    grown = [tree.tree_ for tree in forest.estimators_]
+    sizes = [(t.node_count, sum(t.children_left > 0), sum(t.children_right > 0)) for t in grown]
+    state = np.concatenate([[forest.oob_score_], shares, np.mean(sizes, axis=0)])
+    return state, np.column_stack([top_probability(forest, pool), top_vote_share(forest, pool)])
+
+
+# %% [markdown]
+# Their LAL then scores every row with a regression forest of 500 trees, ten deep. Only its time
+# matters here, so ours has that size and is fitted to noise. Their network is one pass through four
+# small layers, which we leave out, and then takes the row nearest to a point. We also time this
+# book's own strategies, on scikit-learn's forest and on fbal's.
+
+
+# %% tags=["hide-input"]
+PAPER = ["uncertainty", "qbc", "lal", "dqn"]
+QUERIED = ["random", *PAPER, "margin", "dqn-released", "herding"]
+AUTHORS, LIBRARY, OURS = "The authors' steps", "Ours, on scikit-learn", "Ours, on fbal's forest"
+LAL_INPUTS = 12  # the ten numbers of the state, and a row's two
+
+
+@cache
+def gain_regressor(trees):
+    noise = np.random.default_rng(0).random((1000, LAL_INPUTS + 1))
+    regressor = RandomForestRegressor(trees, max_depth=10, max_features=1, random_state=0)
+    return regressor.fit(noise[:, 1:], noise[:, 0])
+
+
+def authors_query(name, view, regressor):
+    forest, pool = view.learner, view.X[view.pool]
+    if name == "random":
+        return resolve(name)(view, 1)
+    if name == "uncertainty":
+        return top_probability(forest, pool).argmin()
+    if name == "qbc":
+        return top_vote_share(forest, pool).argmax()
+    state, actions = state_and_actions(forest, view.X[view.labelled], pool)
+    if name == "dqn":
+        return np.square(actions).sum(axis=1).argmin()
+    states = np.tile(np.resize(state, LAL_INPUTS - 2), (len(pool), 1))
+    return regressor.predict(np.column_stack([actions, states])).argmin()
+
+
+def time_queries(dataset, seed, trees, code, strategies):
+    """Each strategy's query, after the paper's starting labels and 50 more."""
     data = fbal.load(dataset)
-    options = {"seed": seed, "initial": (data.initial or 10) + 50}
-    if library == "fbal":  # from the second step on, as it only updates its predictions
+    options = {"seed": seed, "initial": default_sizes(data)[0] + 50}
+    if code == OURS:  # the mean from the second step on, as it only updates its predictions
         runs = (start_run(data, fbal.Forest(trees), 11, **options, strategy=s) for s in strategies)
         steps = [list(run[2]) for run in runs]
         first, times = steps[0][0], [np.mean([s.seconds for s in run[2:]]) for run in steps]
     else:
-        first = next(start_run(data, RandomForestClassifier(trees, max_depth=6), 1, **options)[2])
-        rules, view = [resolve(name) for name in strategies], first.view
-        fresh = (replace(view) for _ in rules)  # no strategy finds `proba` cached by another
-        times = [seconds_of(lambda r=r, v=v: r(v, 1)) for r, v in zip(rules, fresh, strict=True)]
-    about = {"dataset": dataset, "seed": seed, "library": library, "result": first.score}
+        forest = RandomForestClassifier(trees, max_depth=6, oob_score=code == AUTHORS)
+        first, times = next(start_run(data, forest, 1, **options)[2]), []
+        for name in strategies:
+            view = replace(first.view)  # no strategy finds `proba` cached by another
+            if code == AUTHORS:
+                query = partial(authors_query, name, view, gain_regressor(trees))
+            else:
+                query = partial(resolve(name), view, 1)
+            times.append(seconds_of(query))
+    about = {"dataset": dataset, "seed": seed, "code": code, "result": first.score}
     return about | {"strategy": strategies, "seconds": times}
 
 
-# %% tags=["hide-input"]
-PAPER = ["random", "uncertainty", "qbc", "lal", "dqn"]
-time_queries("car", 0, 5, "fbal", QUERIED)  # loads the compiled code
+coded = {AUTHORS: ["random", *PAPER], LIBRARY: ["random", *PAPER], OURS: QUERIED}
+for code, strategies in coded.items():
+    time_queries("car", 0, 30, code, strategies)  # loads the compiled code
 jobs = {
-    (name, seed, library): {
-        "dataset": name,
-        "seed": seed,
-        "trees": trees,
-        "library": library,
-        "strategies": s,
-    }
-    for library, s in [("scikit-learn", PAPER), ("fbal", QUERIED)]
+    (name, seed, code): {"dataset": name, "seed": seed, "trees": trees, "code": code}
+    | {"strategies": strategies}
+    for code, strategies in coded.items()
     for name in datasets
     for seed in range(seeds)
 }
 queries = timed("queries", time_queries, jobs, strategies=["random"])
 logs = np.log(
-    queries.pivot(index=["library", "dataset", "seed"], columns="strategy", values="seconds")
+    queries.pivot(index=["code", "dataset", "seed"], columns="strategy", values="seconds")
 )
 
-# %%
-figure, panels = plt.subplots(1, 2, figsize=(6.4, 3.2), layout="constrained", sharey=True)
-for axes, library in zip(panels, ["scikit-learn", "fbal"], strict=True):
-    for place, (name, colour) in enumerate(list(colours(QUERIED).items())[1:]):
-        ratios = (logs.loc[library, name] - logs.loc[library, "random"]).dropna()
-        if len(ratios):
-            mean, low, high = np.exp(interval(ratios))
-            axes.plot([low, high], [place] * 2, color=colour)
-            axes.plot(mean, place, "o", color=colour)
-    axes.set(xscale="log", title=f"{library}'s forest", xlabel="Query time ÷ random's")
-    axes.set_xlim(1, 3e4)
-    axes.grid(axis="x", alpha=0.3)
-panels[0].set_yticks(range(len(QUERIED) - 1), QUERIED[1:])
-panels[0].invert_yaxis()
+# %% [markdown]
+# **The rules.** Each set is judged alone, from 95% intervals for the ratio of two queries' times,
+# paired by seed.
+#
+# - **T8a** holds on a set if QBC, LAL and the network each take longer than uncertainty sampling.
+#   It fails if one of them does not, and is shown to take less than 1.1 times as long.
+# - **T8b** holds on a set if each pair of those three is within a factor of two. It fails if a pair
+#   is shown to be further apart.
+#
+# To show a failure, an interval is widened for all of the claim's comparisons. A claim is
+# reproduced if it holds on every set, and partly if on some. If it holds on none and fails on one,
+# it is not reproduced.
+
+# %% tags=["hide-input"]
+figure, axes = book.subplots(height=3.8)
+for (code, colour), marker, shift in zip(
+    colours(coded).items(), "osD", (-0.22, 0, 0.22), strict=True
+):
+    ratios = logs.loc[code].sub(logs.loc[code, "random"], axis=0)
+    estimates = {
+        name: np.exp(interval(*(ratios.loc[each, name] for each in datasets)))
+        for name in QUERIED[1:]
+    }
+    book.interval_chart(
+        axes, estimates, colour, marker=marker, shift=shift, label=code, reference=1
+    )
+axes.set(xscale="log", xlabel="Query time ÷ random sampling's")
+book.legend(figure, columns=2)
 book.figure(
     figure,
-    caption="Time for one query, as a multiple of random sampling's. Dots are geometric means, and "
-    "lines 95% intervals over sets and seeds. The left panel has the paper's strategies only.",
-    alt="Two dot plots of query time relative to random sampling, on a log scale, for "
-    "scikit-learn's forest and for fbal's.",
+    caption="Time for one query, as a multiple of random sampling's. Dots are geometric means over "
+    "the sets, and bars 95% intervals over seeds.",
+    alt="A dot plot of each strategy's query time relative to random sampling, on a log scale: by "
+    "the authors' steps, by ours on scikit-learn's forest, and by ours on fbal's forest.",
 )
 
 # %% tags=["remove-input"]
-slow, others = logs.loc["scikit-learn"], ["qbc", "lal", "dqn"]
-pairs = [(name, "uncertainty") for name in others] + list(combinations(others, 2))
-factors = pd.DataFrame(
-    {f"{a} ÷ {b}": np.exp(interval(slow[a] - slow[b], comparisons=6)) for a, b in pairs},
-    index=["ratio", "low", "high"],
-).T
-longer, alike = factors[:3], factors[3:]
-shown = [(longer.low > 1).all(), ((alike.low > 0.5) & (alike.high < 2)).all()]
-refuted = [(longer.high < 1).any(), ((alike.high < 0.5) | (alike.low > 2)).any()]
-outcome = ["not reproduced" if any(refuted) else "undecided", "partly", "reproduced"][sum(shown)]
-widest = np.exp(np.log(alike.ratio).abs().max())
-usual = 1000 * np.exp(logs.groupby("library").mean())
-book.table(factors, caption="Ratios of query times on scikit-learn's forest, with their intervals.")
+usual = 1000 * np.exp(logs.groupby("code").mean()).loc[list(coded), ["random", *PAPER]]
+book.table(usual.T, caption="Milliseconds for one query: geometric means over the sets.", digits=3)
 book.say(f"""
-    A DQN query takes {usual.dqn["scikit-learn"]:.0f} ms on scikit-learn's forest and
-    {usual.dqn["fbal"]:.1f} ms on ours; random sampling takes {usual.random["fbal"]:.3f} ms. Most of
-    a query is spent asking the trees about the pool. So these ratios say as much about the code as
-    about the strategies: on scikit-learn's forest, our uncertainty calls `predict_proba`, and the
-    other three read the trees one by one.
+    By the authors' steps, the network's query takes {usual.dqn[AUTHORS]:.0f} ms. Ours takes
+    {usual.dqn[LIBRARY]:.0f} ms on scikit-learn's forest and {usual.dqn[OURS]:.1f} ms on fbal's.
+    Random sampling asks no forest: it takes {usual.random[LIBRARY]:.3f} ms beside scikit-learn's
+    and {usual.random[OURS]:.3f} ms beside fbal's. Most of any other query is spent asking the trees
+    about the pool, so these times say as much about the code as about the strategies.
 """)
+
+
+# %% tags=["hide-input"]
+def judge_pairs(pairs, claimed, factor):
+    """The finding on each set, and each pair's ratio there."""
+    findings, ratios = {}, {}
+    for name in datasets:
+        times, tests = logs.loc[AUTHORS, name], []
+        for first, second in pairs:
+            log_ratios, margin = times[first] - times[second], np.log(factor)
+            alone = book.judge(interval(log_ratios), claimed, margin)
+            widened = interval(log_ratios, comparisons=len(pairs) * len(datasets))
+            together = book.judge(widened, claimed, margin)
+            tests.append(book.finding(holds=alone == "holds", fails=together == "fails"))
+            ratios.setdefault(f"{first} ÷ {second}", {})[name] = np.exp(log_ratios.mean())
+        findings[name] = book.all_of(tests)
+    return pd.Series(findings), pd.DataFrame(ratios)
+
+
+fastest_on, longer = judge_pairs([(name, "uncertainty") for name in PAPER[1:]], "better", 1.1)
+alike_on, apart = judge_pairs(list(combinations(PAPER[1:], 2)), "comparable", 2)
+
+# %% tags=["remove-input"]
+book.table(
+    longer.assign(T8a=fastest_on).join(apart).assign(T8b=alike_on),
+    caption="Ratios of query times by the authors' steps, and what the rules find on each set.",
+    digits=1,
+)
+outcomes = book.roll_up(fastest_on), book.roll_up(alike_on)
+of_sets = f"of {book.plural(len(datasets), 'set')}"
 book.verdict(
-    "T8",
-    outcome,
-    paper="Uncertainty is the fastest query; QBC, LAL and the DQN are comparable.",
-    ours=f"They take {longer.ratio.min():.1f} to {longer.ratio.max():.1f} times as long as "
-    f"uncertainty, and are within a factor of {widest:.1f} of each other.",
+    "T8a",
+    outcomes[0],
+    paper="Uncertainty sampling is consistently the fastest query.",
+    ours=f"That holds on {(fastest_on == 'holds').sum()} {of_sets}. QBC, LAL and the network take "
+    f"{longer.min().min():.1f} to {longer.max().max():.1f} times as long.",
+)
+book.verdict(
+    "T8b",
+    outcomes[1],
+    paper="The queries of QBC, LAL and the network take comparable times.",
+    ours=f"They are within a factor of two on {(alike_on == 'holds').sum()} {of_sets}, and further "
+    f"apart on {(alike_on == 'fails').sum()}. The widest ratio is "
+    f"{np.exp(np.log(apart).abs().max().max()):.1f}.",
+)
+book.verdict(
+    "T8c",
+    "untestable",
+    paper="Pre-training takes about 20 hours for the network, and about one for LAL.",
+    ours="Those are hours on the authors' Core i7-4712MQ, with the libraries of their day. A time "
+    "on another machine can neither confirm nor refute them.",
 )
 
 # %% [markdown]
@@ -231,10 +326,18 @@ book.verdict(
 # label then follows one path, in the 63% of the trees that draw it. A node whose rows are the same
 # as before is kept, with all that lies below it. Only the pool rows under a changed node get new
 # votes. The result is exactly the forest that a fresh fit gives, and a property test holds it to
-# that. The first `if` below is the whole idea.
+# that. Here it is on 100 labels, given one at a time and then all at once, in another order.
 
-# %% tags=["remove-input", "hide-output"]
-book.source(grow_node)
+# %%
+car = fbal.load("car")
+labelled, everything = np.random.default_rng(0).permutation(len(car.y))[:100], np.arange(len(car.y))
+updated = blank = bind(fbal.Forest(trees), car.matrix, seed=0)
+for row in labelled:
+    updated = updated.add([row], car.target[[row]])
+fresh = blank.add(labelled[::-1], car.target[labelled[::-1]])
+same = np.array_equal(updated.proba(everything), fresh.proba(everything))
+book.record(update_is_fresh_fit=same)
+same
 
 # %% [markdown]
 # ## A whole step, against library forests
@@ -242,7 +345,8 @@ book.source(grow_node)
 # Our step is the DQN's: update the forest, compute the state and every pool row's action, choose,
 # and score the test rows. It is averaged over a whole run. The libraries do less: they fit and
 # predict, on the rows that were labelled a quarter, half and three quarters of the way through.
-# All use one core. The goal is 100 times scikit-learn's speed and 10 times the fastest library's.
+# All use one core, and we count its processor time. The goal is 100 times scikit-learn's speed and
+# 10 times the fastest library's.
 
 
 # %% tags=["hide-input"]
@@ -269,52 +373,42 @@ def time_step(case, dataset, initial, depth, trees, budget, libraries):
     with threadpool_limits(1):
         data, split, loop = start_run(dataset, fbal.Forest(trees, depth), budget, initial=initial)
         steps = [next(loop)]
-        line = {"fbal": 1000 * seconds_of(lambda: steps.extend(loop)) / budget}
+        line = {"fbal": 1000 * seconds_of(lambda: steps.extend(loop), time.process_time) / budget}
         X_test = data.matrix[split.test].astype(np.float32)
         for name in libraries:
             forest, times = library_forest(name, trees, depth, data.X.shape[1]), []
             for quarter in (1, 2, 3) if forest is not None else ():
                 view = steps[max(1, quarter * budget // 4)].view
                 X, y = view.X.astype(np.float32), np.unique(view.y, return_inverse=True)[1]
-                known, pool, start = X[view.labelled], X[view.pool], time.perf_counter()
+                known, pool, start = X[view.labelled], X[view.pool], time.process_time()
                 forest.fit(known, y).predict_proba(pool), forest.predict(X_test)
-                times.append(1000 * (time.perf_counter() - start))
+                times.append(1000 * (time.process_time() - start))
                 if times[-1] > 2 * line.get("scikit-learn", np.inf):
                     break  # far from the fastest, and later fits only get slower
             line[name] = np.median(times) if times else np.nan
     return [{"case": case, "machine": machine(), "result": steps[1].score} | line]
 
 
-def generated(pool=rows, features=10, classes=5):
-    X, y = make_classification(
-        pool + 2100, features, n_informative=8, n_redundant=0, n_classes=classes, random_state=0
-    )
-    return fbal.Dataset(X.round(4), y, "generated", initial=100, test=1000)
-
-
-def trimmed(data, initial):
-    """The same table, with just enough rows for the pool that it was made for."""
-    keep = len(data.y) - 1100 + initial
-    X, y = data.X[:keep], data.y[:keep]
-    return fbal.Dataset(X, y, data.name, initial=initial, test=1000, coded=True)
+def generated(pool=rows, features=10, classes=5, initial=100):
+    shape = {"n_informative": 8, "n_redundant": 0, "n_classes": classes}
+    X, y = make_classification(initial + pool + 1000, features, **shape, random_state=0)
+    return fbal.Dataset(X.round(4), y, "generated", "classification", initial, 1000, coded=True)
 
 
 # %%
 cases = {name: (name, None, 6) for name in datasets} | {"synthetic-a": ("synthetic-a", 500, 6)}
 cases |= {name: (name, 10, 6) for name in unseen}
+small_pool = max(rows // 20, budget)
 corners = {
-    "usual": (trimmed(generated(), 100), None, 6),
-    "1,000 labels": (trimmed(generated(), 1000), None, 6),
-    "25 classes": (trimmed(generated(classes=25), 100), None, 6),
-    "100 features": (trimmed(generated(features=100), 100), None, 6),
-    "depth 14": (trimmed(generated(), 100), None, 14),
-    "no depth limit": (trimmed(generated(), 100), None, None),
-    f"pool of {max(rows // 20, budget):,}": (
-        trimmed(generated(max(rows // 20, budget)), 100),
-        None,
-        6,
-    ),
-    f"pool of {5 * rows:,}": (trimmed(generated(5 * rows), 100), None, 6),
+    "usual": (generated(), None, 6),
+    "1,000 labels": (generated(initial=1000), None, 6),
+    "25 classes": (generated(classes=25), None, 6),
+    "100 features": (generated(features=100), None, 6),
+    "51 features, 6 classes": (generated(features=51, classes=6, initial=200), None, 6),
+    "depth 14": (generated(), None, 14),
+    "no depth limit": (generated(), None, None),
+    f"pool of {small_pool:,}": (generated(small_pool), None, 6),
+    f"pool of {5 * rows:,}": (generated(5 * rows), None, 6),
 }
 everyone = {"trees": trees, "budget": budget, "libraries": ["scikit-learn", *libraries]}
 jobs = {
@@ -339,21 +433,19 @@ if absent:
 fastest = speed.min(axis=1, skipna=False)
 
 # %%
-figure, axes = plt.subplots(figsize=(6.4, 1.4 + 0.24 * len(speed)), layout="constrained")
-for name, marker, colour in zip(names, "osD^", colours(names).values(), strict=False):
-    axes.plot(speed[name], range(len(speed)), marker, color=colour, ms=5, label=name)
+figure, axes = book.subplots(height=1.4 + 0.24 * len(speed))
+for (name, colour), marker in zip(colours(names).items(), "osD^", strict=False):
+    book.dot_chart(axes, speed[name], colour, marker=marker, label=name, reference=None)
 for goal in (10, 100):
-    axes.axvline(goal, color="0.3", ls=":", lw=1)
+    book.reference_line(axes, x=goal)
 for edge in (len(datasets) + 1, len(cases)):
     axes.axhline(edge - 0.5, color="0.6", lw=0.8)
-axes.set_yticks(range(len(speed)), speed.index)
-axes.set(xscale="log", xlabel="Library's time ÷ fbal's", ylim=(len(speed) - 0.5, -0.5))
-axes.grid(axis="y", alpha=0.2)
-figure.legend(loc="outside upper center", ncols=4, frameon=False)
+axes.set(xscale="log", xlabel="Library's time ÷ fbal's")
+book.legend(figure)
 book.figure(
     figure,
     caption="How many times as fast our step is. From the top: the paper's sets, sets that the "
-    "code was not tuned on, and corners of a generated table. Dotted lines mark the two goals.",
+    "code was not tuned on, and corners of a generated table. Dashed lines mark the two goals.",
     alt="A dot plot of each library's step time divided by fbal's, by table, on a log scale.",
 )
 
@@ -367,8 +459,8 @@ book.table(summary, caption=f"One step, at {trees} trees, on {machines}.", digit
 sets, edge = summary.loc[list(cases)], summary.loc[list(corners)]
 book.say(f"""
     The corners vary one thing at a time from a table of {rows:,} pool rows, 10 features, 5 classes
-    and 100 starting labels. XGBoost and LightGBM grow one forest for each class when there are more
-    than two.
+    and 100 starting labels. The one with 51 features and 6 classes also starts from 200 labels.
+    XGBoost and LightGBM grow one forest for each class when there are more than two.
 """)
 goals = [("× scikit-learn", "scikit-learn", 100), ("× fastest library", "the fastest library", 10)]
 for column, rival, goal in goals:
@@ -383,6 +475,7 @@ book.record(
     step_low=sets["× scikit-learn"].min(),
     step_high=sets["× scikit-learn"].max(),
     step_fastest=sets["× fastest library"].min(),
+    corner_low=edge["× scikit-learn"].min(),
     step_results=steps.result.to_dict(),
 )
 
@@ -397,7 +490,7 @@ book.record(
 # %% tags=["hide-input"]
 def likeness(dataset, size, depth, seed, trees):
     data = fbal.load(dataset)
-    split = hold_out(len(data.y), size, min(1000, len(data.y) // 3), np.random.default_rng(seed))
+    split = default_split(data, seed, initial=size, test=min(1000, len(data.y) // 3))
     known, X = (data.matrix[split.initial], data.target[split.initial]), data.matrix[split.test]
     ours = fbal.Forest(trees, depth, seed).fit(*known)
     theirs = RandomForestClassifier(trees, max_depth=depth, oob_score=True, random_state=seed)
@@ -440,7 +533,7 @@ def time_scaling(size, factor, dataset, trees, budget):
     tracemalloc.stop()
     loop = start_run(dataset, fbal.Forest(trees), budget)[2]  # again, as tracing slows it
     next(loop)
-    step = 1000 * seconds_of(lambda: [step.score for step in loop]) / budget
+    step = 1000 * seconds_of(lambda: [step.score for step in loop], time.process_time) / budget
     return [{"size": size, "factor": factor, "ms": step, "MB": peak, "result": result}]
 
 
@@ -448,15 +541,15 @@ jobs = {
     (size, k): {"size": size, "factor": k, "dataset": data, "trees": trees, "budget": budget}
     for k in (1, 3, 10)
     for size, data in {
-        "pool": trimmed(generated(k * rows), 100),
-        "labels": trimmed(generated(), k * 100),
-        "classes": trimmed(generated(classes=k * 5), 100),
+        "pool": generated(k * rows),
+        "labels": generated(initial=k * 100),
+        "classes": generated(classes=k * 5),
     }.items()
 }
 scaling = timed("scaling", time_scaling, jobs, budget=1)
 
 # %%
-figure, panels = plt.subplots(1, 2, figsize=(6.4, 3), layout="constrained")
+figure, panels = book.subplots(1, 2)
 for axes, (column, label) in zip(
     panels, [("ms", "Time for a step (ms)"), ("MB", "Peak memory (MB)")], strict=True
 ):
@@ -464,7 +557,7 @@ for axes, (column, label) in zip(
         line = scaling[scaling["size"] == size]
         axes.plot(line.factor, line[column], "o-", color=colour, label=size)
     axes.set(xlabel="Times the usual size", ylabel=label, xticks=[1, 3, 10], ylim=(0, None))
-panels[0].legend(frameon=False)
+book.legend(figure)
 book.figure(
     figure,
     caption="A step's time and a run's memory as the pool, the labels or the classes grow.",
@@ -565,7 +658,7 @@ whole = pd.concat(
 ).set_index("job")
 
 # %% tags=["remove-input"]
-ratio, subsets = whole.reference / whole.seconds, math.comb(oracle_pool, 5)
+ratio = whole.reference / whole.seconds
 logged = fbal.load_policy("dqn").history
 minutes = logged["seconds"].sum() / 60
 hours = whole.reference.pretrain / episodes * len(logged["gain"]) * 100 / budget / 3600
@@ -617,7 +710,7 @@ def time_batch(dataset, pool):
 
 
 pools = [rows // 10, rows, 10 * rows]
-jobs = {n: {"dataset": trimmed(generated(n, classes=2), 30), "pool": n} for n in pools}
+jobs = {n: {"dataset": generated(n, classes=2, initial=30), "pool": n} for n in pools}
 with threadpool_limits(1):
     batches = timed("batches", time_batch, jobs).set_index("pool").drop(columns="result")
 
@@ -635,8 +728,9 @@ book.say(f"""
 book.answer(f"""
     A whole step of active learning takes {sets["fbal (ms)"].min():.1f} to
     {sets["fbal (ms)"].max():.1f} ms on {book.plural(len(sets), "data set")}. That is at least
-    {sets["× scikit-learn"].min():.0f} times as fast as on scikit-learn's forest. The verdict on the
-    paper's ranking of query times is **{outcome}**.
+    {sets["× scikit-learn"].min():.0f} times as fast as on scikit-learn's forest. The paper's
+    claim that uncertainty sampling is the fastest query is **{outcomes[0]}**, and its claim that
+    the others are comparable is **{outcomes[1]}**.
 """)
 
 # %% [markdown]

@@ -13,6 +13,8 @@ from fbal.learners.logistic import LogisticModel, laplace, sigmoid
 from fbal.learners.refitting import RefittingModel
 from fbal.loop import DECIMALS, View
 
+__all__ = ["posterior", "select"]
+
 SAMPLES = 100  # from a logistic regression's posterior
 REFITS = 20  # of any other learner
 OUTCOMES = 128  # labellings of a batch that are enumerated; any more are sampled
@@ -31,6 +33,11 @@ def posterior(view: View) -> np.ndarray:
 
     A two-class logistic regression has a Laplace posterior. Other learners are refitted to
     bootstrap samples of each class.
+
+    Parameters
+    ----------
+    view : View
+        What a strategy sees.
     """
     model, learner = view.model, view.model.learner
     if isinstance(model, LogisticModel):
@@ -59,7 +66,17 @@ def _refit(view: View) -> np.ndarray:
 
 
 def select(proba: np.ndarray, n: int, rng: np.random.Generator) -> np.ndarray:
-    """Places of n rows of [row, sample, class] probabilities. Each adds the most information."""
+    """Places of n rows of [row, sample, class] probabilities. Each adds the most information.
+
+    Parameters
+    ----------
+    proba : numpy.ndarray
+        As `posterior` gives them.
+    n : int
+        The size of the batch.
+    rng : numpy.random.Generator
+        Breaks ties, and samples the labellings of a large batch.
+    """
     noise = np.concatenate([_plogp(block).sum(axis=(1, 2)) for block in _blocks(proba)])
     noise /= -proba.shape[1]  # the entropy that a label keeps when the model is known
     batch, places = Outcomes(proba.shape[1]), list[int]()

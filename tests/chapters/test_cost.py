@@ -12,4 +12,5 @@ def test_the_timed_work_is_the_real_work(run_chapter):
     assert values["step_results"]["car"] == runs.score[1]
     assert values["jobs"]["start"] == fbal.compare("car", "dqn", seeds=1).score.iloc[-1]
     assert values["accuracy_gap"] == pytest.approx(0, abs=4)
-    assert values["T8-verdict"] == "undecided"  # one query gives no interval
+    assert values["update_is_fresh_fit"]
+    assert values["T8a-verdict"] == values["T8b-verdict"] == "undecided"  # one query, no interval
