@@ -261,9 +261,10 @@ book.table(usual.T, caption="Milliseconds for one query: geometric means over th
 book.say(f"""
     By the authors' steps, the network's query takes {usual.dqn[AUTHORS]:.0f} ms. Ours takes
     {usual.dqn[LIBRARY]:.0f} ms on scikit-learn's forest and {usual.dqn[OURS]:.1f} ms on fbal's.
-    Random sampling asks no forest: it takes {usual.random[LIBRARY]:.3f} ms beside scikit-learn's
-    and {usual.random[OURS]:.3f} ms beside fbal's. Most of any other query is spent asking the trees
-    about the pool, so these times say as much about the code as about the strategies.
+    Our random sampling takes {usual.random[LIBRARY]:.3f} ms beside scikit-learn's forest and
+    {usual.random[OURS]:.3f} ms beside fbal's; in the first column it also copies the pool. Most of
+    any other query is spent asking the trees about the pool, so these times say as much about the
+    code as about the strategies.
 """)
 
 

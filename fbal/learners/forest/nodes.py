@@ -43,10 +43,10 @@ def pack_vote(p: float, is_top: bool, precision: int, field: int) -> int:
 
 
 @inlined
-def unpack_vote(ballot: Any, field: int) -> tuple[Any, Any, Any]:
+def unpack_vote(vote: Any, field: int) -> tuple[Any, Any, Any]:
     """Votes, sum of p and sum of p * p. As `py_func` it takes arrays."""
     mask = (1 << field) - 1
-    return ballot >> 2 * field, (ballot >> field) & mask, ballot & mask
+    return vote >> 2 * field, (vote >> field) & mask, vote & mask
 
 
 class Changes(NamedTuple):
