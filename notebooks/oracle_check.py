@@ -398,23 +398,25 @@ for name in datasets:
 chance = 100 * budget / pool
 ties = {name: np.array([len(best[name, seed]) for seed in range(seeds)]) for name in datasets}
 top_rows = pd.DataFrame(overlaps((first, seed), [np.arange(budget)]) for seed in range(seeds))
-table = means.loc[first].loc[order[1:], WAYS].rename_axis(None)
+table = means.loc[first].loc[order, WAYS].rename_axis(None)
 table.loc["the first rows"] = top_rows.mean()
 book.table(
     table,
     f"{first}: picks shared with the oracle (%). Random is sampled {SAMPLES} times a trial; in the "
-    f"first two columns its exact expectation is {chance:.0f}.",
+    f"first two columns its exact expectation is {chance:.0f}. The oracle's row is for up to "
+    f"{SAMPLES} of the best subsets, which differ among themselves.",
     digits=1,
 )
 for name in datasets:
-    match = {who: estimate(*judged(name, who, "All best"), sign="") for who in ["dqn", "dqn-own"]}
+    match = {who: estimate(*judged(name, who, "All best"), sign="") for who in order}
     apart = by_policy(name, "dqn-own", "All best").mean()
     book.say(f"""
         On {name}, the number of best subsets is {np.median(ties[name]):,.0f} in the median trial
         (from {ties[name].min():,} to {ties[name].max():,}). Averaged over them, `dqn` shares
         {match["dqn"]} percent of its picks and `dqn-own`
-        {match["dqn-own"]}, where chance gives {chance:.0f}. Single `dqn-own` policies
-        run from {apart.min():.1f} to {apart.max():.1f}.
+        {match["dqn-own"]}. Chance gives {chance:.0f}, and the oracle itself scores
+        {match["oracle"]}. Single `dqn-own` policies run from
+        {apart.min():.1f} to {apart.max():.1f}.
     """)
 
 # %% [markdown]
@@ -497,23 +499,26 @@ for name in datasets:
 t6, t7, gaps, leads = judge(first)
 closest, likest = np.take(["dqn", "dqn-own"], [gaps[:, 0].argmin(), leads[:, 0].argmax()])
 elsewhere = "".join(
-    f" On {name}: {chance + judge(name)[3][:, 0].max():.1f}." for name in list(datasets)[1:2]
+    f" On {name}, {likest} shares {estimate(*judged(name, likest, 'All best'), sign='')}."
+    for name in list(datasets)[1:2]
 )
 book.verdict(
     "T6",
     t6,
     paper="With 5 labels from a pool of 25, the policy equals the oracle at 93.59%; random scores "
     "91.60%.",
-    ours=f"The better policy is {estimate(*judged(first, closest, 'gap'), sign='')} points below "
-    f"the oracle's {means.accuracy[first, 'oracle']:.1f}%; random is "
-    f"{means.gap[first, 'random']:.1f} below.",
+    ours=f"The better policy, {closest}, is {estimate(*judged(first, closest, 'gap'), sign='')} "
+    f"points below the oracle's {means.accuracy[first, 'oracle']:.1f}%; random is "
+    f"{estimate(*judged(first, 'random', 'gap'), sign='')} below.",
 )
 book.verdict(
     "T7",
     t7,
     paper="The policy shares 32% of its picks with the oracle, against 16% for random.",
-    ours=f"The better policy shares {estimate(*judged(first, likest, 'All best'), sign='')} "
-    f"percent of its picks with the best subsets; chance gives {chance:.0f}.{elsewhere}",
+    ours=f"The better policy, {likest}, shares "
+    f"{estimate(*judged(first, likest, 'All best'), sign='')} percent of its picks with the best "
+    f"subsets. Chance gives {chance:.0f}, and the oracle itself "
+    f"{estimate(*judged(first, 'oracle', 'All best'), sign='')}.{elsewhere}",
 )
 hits = ", and ".join(
     f"in {means.hit[name, 'dqn-own']:.0f}% on {name} (random: {means.hit[name, 'random']:.0f}%)"

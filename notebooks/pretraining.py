@@ -77,6 +77,10 @@ book.source(dqn.play_episode)
 # network of the same width, the **critic**, by Eq. 3. The paper's network, the **actor**, learns to
 # name the critic's best action, under the paper's mean absolute error. Only the actor is used
 # afterwards. [The list of departures](../book/departures.md) has this reading and the smaller ones.
+#
+# Every policy in this chapter has the authors' discount, minibatch and replay, which are kept as
+# `dqn.SHIPPED_RECIPE`. Under them a policy keeps swinging as it trains, so `fbal.pretrain` defaults
+# to [steadier settings of our own](../book/api.md).
 
 # %%
 book.source(dqn.critic, dqn.actor_loss)
@@ -250,7 +254,7 @@ book.say("""
 # | | `dqn`, from the text | `dqn-released`, from the code |
 # |---|---|---|
 # | The two outputs | an ideal $(u, \mathrm{var})$ | two Q-values |
-# | The row taken | the nearest to that point | the least or the most certain |
+# | The row taken | the nearest to that point | the nearest to (0, 0) or to (1, 1) |
 # | Second action feature | variance over the trees | the top class's share of the votes |
 # | $\nu_r$ and $\nu_l$ | right and left leaves | both count the splits |
 # | Spectrum | of $X^\top X$ | of the centred rows (PCA) |
@@ -259,7 +263,8 @@ book.say("""
 # | Length | 5,000 episodes | 50,000 steps, or 500 episodes |
 #
 # In the code, the index of the larger Q-value, 0 or 1, is used as the point (0, 0) or (1, 1), and
-# the row nearest to that corner is labelled.
+# the row nearest to that corner is labelled. A row's second coordinate is its largest vote count,
+# which the code keeps in 8 bits. It wraps at 256, so a vote of 300 to 200 counts as 44 to 200.
 #
 # The code uses keras-rl's `DQNAgent` and leaves `enable_double_dqn` unset. In the release that it
 # pins, 0.4.2, the default is on, so it trains a double DQN {cite:p}`vanhasselt2016`: one network
@@ -272,8 +277,9 @@ doubtful = (picks.got <= (picks.lowest + picks.highest) / 2).groupby(picks.datas
 # %% tags=["remove-input"]
 shares = ", ".join(f"{doubtful[name]:.0%} on {book.literal(name)}" for name in datasets)
 book.say(f"""
-    So `dqn-released` is a switch between uncertainty sampling and its opposite. The share of steps
-    at which ours takes the doubtful end is {shares}.
+    So `dqn-released` is a switch between two fixed rules, one for doubtful rows and one for sure
+    rows. The share of steps at which ours takes a row from the lower half of the pool's range of
+    $u$ is {shares}.
 """)
 book.record(doubtful=doubtful.to_dict())
 

@@ -69,7 +69,7 @@ if lacking := {*baselines, "margin", "dqn", "dqn-released"} - set(strategies):
 # | `qbc`, query by committee | the row on which the trees disagree most |
 # | `lal`, learning active learning | the highest gain, as a pre-trained regressor predicts it |
 # | `dqn` | the row nearest to a point that the network names (Eq. 12) |
-# | `dqn-released` | the least or the most certain row, as the network decides |
+# | `dqn-released` | the row nearest to (0, 0) or to (1, 1), as the network decides |
 #
 # The paper's four baselines are `random`, `uncertainty`, `qbc` {cite:p}`seung1992` and `lal`
 # {cite:p}`konyushkova2017`. We add `margin`, which is hard to beat on tables {cite:p}`bahri2022`.
