@@ -19,7 +19,7 @@ dependencies:
   - pooch>=1.8
   - pyarrow>=17
   - python-calamine>=0.3
-  - requests>=2.30
+  - requests>=2.33
   - safetensors>=0.4
   - scikit-learn>=1.6
   - scipy>=1.15

@@ -496,6 +496,7 @@ def refit(dataset, seed, bought, marks, trees):
             learning_rate=0.2, max_iter=25, min_samples_leaf=3, max_features=0.5, random_state=seed
         ),
     }
+    lines = []
     for strategy, rows in bought.items():
         for mark in marks:
             known = np.concatenate([split.initial, rows[:mark]])
@@ -506,7 +507,8 @@ def refit(dataset, seed, bought, marks, trees):
             for name, model in models.items():
                 guess = model.fit(X, y).predict(X_test) if y.min() < y.max() else y[0]
                 score = np.mean(guess == data.target[split.test])
-                yield line | {"acquired": mark, "model": name, "score": score}
+                lines.append(line | {"acquired": mark, "model": name, "score": score})
+    return lines
 
 
 chosen = runs[(runs.seed < few_seeds) & runs.strategy.isin(FOUR) & (runs.acquired > 0)]

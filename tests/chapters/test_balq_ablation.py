@@ -5,7 +5,7 @@ import fbal
 from fbal.methods.balq import LEARNER, prepare
 
 SMALL = {"targets": ["twonorm", "chess"], "training_sets": ["flare", "wdbc"], "training_seeds": 1}
-SMALL |= {"short_episodes": 10, "repeats": 4, "shuffles": 1, "budget": 12}
+SMALL |= {"short_episodes": 130, "repeats": 4, "shuffles": 1, "budget": 12}
 SMALL |= {"tuning_labels": 90, "tuning_episodes": 20}
 
 

@@ -107,7 +107,8 @@ class Log:
     def _connect(self, mode: str, verb: str) -> Iterator[sqlite3.Connection]:
         address = f"file:{quote(bytes(self.path))}?mode={mode}"  # `as_uri` fails on a network share
         try:
-            with closing(sqlite3.connect(address, PATIENCE, isolation_level=None, uri=True)) as own:
+            opened = sqlite3.connect(address, timeout=PATIENCE, isolation_level=None, uri=True)
+            with closing(opened) as own:
                 yield own
         except sqlite3.OperationalError as error:
             raise OSError(
