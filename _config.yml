@@ -32,8 +32,8 @@ sphinx:
       navbar_persistent: [] # or the search bar shows twice
       search_bar_text: Search this book
     myst_heading_anchors: 3
+    napoleon_custom_sections: [[Attributes, params_style]] # a list, as the parameters are
     napoleon_google_docstring: false
-    napoleon_use_ivar: true # or an attribute that is also a property is described twice
     napoleon_use_param: false # keeps "a, b : int" as one entry
     napoleon_use_rtype: false
     nb_code_prompt_hide: Hide the code
