@@ -11,7 +11,7 @@ book.answer()
 datasets = ["google", "tripadvisor", "wine-white", "wine-red", "car", "adult-data"]
 labels = 100  # to buy in each run, at most 100
 other_weights = [5, 6, 7]  # the authors' other result files to explain, beside weight_1
-synthetic_splits = 1  # how many of the five splits of Figure 2 to replay
+synthetic_splits = 5  # how many of the five splits of Figure 2 to replay
 
 # %% tags=["hide-input"]
 import heapq
@@ -569,15 +569,22 @@ if searches:
     )
     book.table(
         by_policy,
-        f"""Each policy's actions on {plural(synthetic_splits, "split")}, and its mean accuracy (%)
-        at the end.""",
+        f"""Each policy's actions on {plural(synthetic_splits, "split")}, and the mean accuracy (%)
+        at the end of its files.""",
         digits=1,
     )
+    unmatched = synthetic[synthetic.changes < 0]
+    book.say(f"We match {len(synthetic) - len(unmatched)} of these {len(synthetic)} files in full.")
+    for (name, split), files in unmatched.groupby(["dataset", "split"]):
+        book.say(f"""
+            **We find no match for {plural(len(files), "file")} of {name}, split {split}**, and do
+            not know why.
+        """)
     book.record(figure_2=synthetic.to_dict("records"))
 
 # %% [markdown]
 # Policies 1 and 2 give identical files, so those cannot be the figure's two lines. It may set one
-# of them against policy 3 or 4. In the files that we replayed, every gap is the gap between always
+# of them against policy 3 or 4. In the files that we match, every gap is the gap between always
 # buying an unsure row and always buying a sure one.
 #
 # ## What does the same rule score without the label?
@@ -768,9 +775,9 @@ label_effect = " and ".join(
     for name, twin in with_label.items()
 )
 book.answer(
-    f"""Our own code matches {matched:,} of the {compared:,} accuracies that we checked in the
-    authors' result files, and one fixed rule, with no trained network, gives {constant.sum()} of
-    the proposed method's {len(constant)} runs. """
+    f"""Our own code matches {matched:,} of the {compared:,} accuracies that can be replayed in the
+    authors' files for their main comparison, and one fixed rule, with no trained network, gives
+    {constant.sum()} of the proposed method's {len(constant)} runs. """
     + (
         f"""Where the paper reports a win, those runs had the label to be predicted among their
         features and the baselines did not: without it, the rule's accuracy goes {label_effect}."""
