@@ -148,8 +148,8 @@ def state_and_actions(forest, known, pool):
 
 # %% [markdown]
 # Their LAL then scores every row with a regression forest of 500 trees, ten deep. Only its time
-# matters here, so ours has that size and is fitted to noise. Their network is one pass through four
-# small layers, which we leave out, and then takes the row nearest to a point. We also time this
+# matters here, so ours has that size and is fitted to noise. Their network is one pass through a
+# few small layers, which we leave out, and then takes the row nearest to a point. We also time this
 # book's own strategies, on scikit-learn's forest and on fbal's.
 
 
@@ -237,26 +237,25 @@ figure, axes = book.subplots(height=3.8)
 for (code, colour), marker, shift in zip(
     colours(coded).items(), "osD", (-0.22, 0, 0.22), strict=True
 ):
-    ratios = logs.loc[code].sub(logs.loc[code, "random"], axis=0)
+    by_set = [logs.loc[code, name] for name in datasets]
     estimates = {
-        name: np.exp(interval(*(ratios.loc[each, name] for each in datasets)))
-        for name in QUERIED[1:]
+        name: 1000 * np.exp(interval(*(times[name] for times in by_set))) for name in QUERIED
     }
-    book.interval_chart(
-        axes, estimates, colour, marker=marker, shift=shift, label=code, reference=1
-    )
-axes.set(xscale="log", xlabel="Query time ÷ random sampling's")
+    series = {"marker": marker, "shift": shift, "label": code, "reference": None}
+    book.interval_chart(axes, estimates, colour, **series)
+axes.set(xscale="log", xlabel="Time for one query (ms)")
 book.legend(figure, columns=2)
 book.figure(
     figure,
-    caption="Time for one query, as a multiple of random sampling's. Dots are geometric means over "
-    "the sets, and bars 95% intervals over seeds.",
-    alt="A dot plot of each strategy's query time relative to random sampling, on a log scale: by "
+    caption="Time for one query. Dots are geometric means over the sets, "
+    "and bars 95% intervals over seeds.",
+    alt="A dot plot of each strategy's query time, on a log scale: by "
     "the authors' steps, by ours on scikit-learn's forest, and by ours on fbal's forest.",
 )
 
 # %% tags=["remove-input"]
 usual = 1000 * np.exp(logs.groupby("code").mean()).loc[list(coded), ["random", *PAPER]]
+usual = usual.rename_axis(index=None, columns=None)
 book.table(usual.T, caption="Milliseconds for one query: geometric means over the sets.", digits=3)
 book.say(f"""
     By the authors' steps, the network's query takes {usual.dqn[AUTHORS]:.0f} ms. Ours takes
@@ -264,7 +263,9 @@ book.say(f"""
     Our random sampling takes {usual.random[LIBRARY]:.3f} ms beside scikit-learn's forest and
     {usual.random[OURS]:.3f} ms beside fbal's; in the first column it also copies the pool. Most of
     any other query is spent asking the trees about the pool, so these times say as much about the
-    code as about the strategies.
+    code as about the strategies. QBC takes {usual.qbc[AUTHORS] / usual.uncertainty[AUTHORS]:.1f}
+    times as long as uncertainty sampling by the authors' steps, and
+    {usual.qbc[LIBRARY] / usual.uncertainty[LIBRARY]:.1f} times by ours on the same kind of forest.
 """)
 
 
@@ -290,7 +291,9 @@ alike_on, apart = judge_pairs(list(combinations(PAPER[1:], 2)), "comparable", 2)
 
 # %% tags=["remove-input"]
 book.table(
-    longer.assign(T8a=fastest_on).join(apart).assign(T8b=alike_on),
+    pd.concat(
+        [longer.round(1), fastest_on.rename("T8a"), apart.round(1), alike_on.rename("T8b")], axis=1
+    ).T,
     caption="Ratios of query times by the authors' steps, and what the rules find on each set.",
     digits=1,
 )
@@ -331,7 +334,8 @@ book.verdict(
 
 # %%
 car = fbal.load("car")
-labelled, everything = np.random.default_rng(0).permutation(len(car.y))[:100], np.arange(len(car.y))
+everything = np.arange(len(car.y))
+labelled = np.random.default_rng(0).permutation(everything)[:100]
 updated = blank = bind(fbal.Forest(trees), car.matrix, seed=0)
 for row in labelled:
     updated = updated.add([row], car.target[[row]])
@@ -470,6 +474,7 @@ for column, rival, goal in goals:
         book.say(f"""
             Against {rival}, a step on the named sets is {known.min():.1f} to {known.max():.1f}
             times as fast. The goal of {goal} is {f"missed on {short}" if short else "met on all"}.
+            It is met on {(edge[column] >= goal).sum()} of the {len(edge)} corners.
             The worst corner is **{edge[column].idxmin()}**, at {edge[column].min():.1f} times.
         """)
 book.record(
@@ -729,7 +734,8 @@ book.say(f"""
 book.answer(f"""
     A whole step of active learning takes {sets["fbal (ms)"].min():.1f} to
     {sets["fbal (ms)"].max():.1f} ms on {book.plural(len(sets), "data set")}. That is at least
-    {sets["× scikit-learn"].min():.0f} times as fast as on scikit-learn's forest. The paper's
+    {sets["× scikit-learn"].min():.0f} times as fast as on scikit-learn's forest, and
+    {edge["× scikit-learn"].min():.0f} times on the hardest generated table. The paper's
     claim that uncertainty sampling is the fastest query is **{outcomes[0]}**, and its claim that
     the others are comparable is **{outcomes[1]}**.
 """)
