@@ -13,7 +13,7 @@ from sklearn.base import BaseEstimator, clone, is_regressor
 from fbal.learners import Model, bind, default_learner
 from fbal.learners.class_names import named_classes
 from fbal.learners.refitting import RefittingModel
-from fbal.loop import Strategy, View, choose
+from fbal.loop import SEEDS, Strategy, View, choose, draw_seed
 from fbal.methods import resolve
 
 __all__ = ["QueryStrategy", "from_activeml"]
@@ -46,7 +46,7 @@ def from_activeml(query_strategy: SingleAnnotatorPoolQueryStrategy, **keywords: 
         needs = inspect.signature(query_strategy.query).parameters
         wanted = (needs.keys() & {"clf", "reg", "estimator"}) - keywords.keys()
         learner = _learner_for_arrays(view.model) if wanted else view.model.learner
-        seed = int(view.rng.integers(2**31))
+        seed = draw_seed(view.rng)
         if view.model.regression:
             wrapped = SklearnRegressor(learner, random_state=seed)
         else:  # it wants two classes, so -1 stands for any not yet seen
@@ -163,7 +163,7 @@ class QueryStrategy(SingleAnnotatorPoolQueryStrategy):
         learner = default_learner("classification", None) if self.learner is None else self.learner
         known = np.flatnonzero(is_labeled(y, self.missing_label_))
         labels = y[known].astype(float) if is_regressor(learner) else np.unique_inverse(y[known])[1]
-        seed = self.random_state_.randint(2**31)
+        seed = self.random_state_.randint(SEEDS)
         model = bind(learner, X.astype(float), seed).add(known, labels)
         remaining = max(n, self.budget - len(known))
         return View(model, np.sort(pool), remaining, np.random.default_rng(seed))

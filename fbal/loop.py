@@ -18,6 +18,7 @@ from fbal.learners.rehearsal import bind_to_split
 __all__ = ["Step", "Strategy", "View", "play"]
 
 DECIMALS = 9  # scores are rounded, so that no choice hangs on a float's last bit
+SEEDS = 2**31  # every library takes a seed that fits a signed 32-bit integer
 STRATEGY_STREAM = 1  # with the run's seed, it gives the strategy random numbers of its own
 
 
@@ -174,6 +175,11 @@ def play(
         rows = choose(strategy, view, min(batch, view.remaining))
         seconds = time.perf_counter() - start
         acquired += len(rows)
+
+
+def draw_seed(rng: np.random.Generator) -> int:
+    """A seed for a run or a learner."""
+    return int(rng.integers(SEEDS))
 
 
 def choose(strategy: Strategy, view: View, n: int) -> np.ndarray:

@@ -33,6 +33,7 @@ SMALL = {"budget": 4, "seeds": 2, "learner": fbal.Forest(10), "n_jobs": 1}
 def lab(tmp_path, monkeypatch):
     """Runs compare in a store mode. Returns the runs, and how many of them were computed."""
     monkeypatch.setattr(results, "RESULTS", tmp_path / "published")
+    monkeypatch.setattr(store, "refuse_patches", lambda: None)  # patches stand in for edits here
     played, play = [], compare_module.play
     monkeypatch.setattr(compare_module, "play", lambda *a, **k: played.append(1) or play(*a, **k))
 

@@ -16,7 +16,7 @@ from fbal.book.store import Store
 from fbal.datasets import hold_out, load
 from fbal.lab.statistics import interval
 from fbal.learners.forest import Forest
-from fbal.loop import Strategy, play
+from fbal.loop import Strategy, draw_seed, play
 from fbal.methods import METHODS, dqn, resolve
 from fbal.training import Policy
 from fbal.training.settings import START
@@ -112,7 +112,7 @@ def final_accuracy(
         for episode in episodes:
             rng = np.random.default_rng([STREAM, start, episode])
             split = hold_out(len(data.y), start, TEST_ROWS, rng)
-            seed = int(rng.integers(2**31))
+            seed = draw_seed(rng)
             *_, last = play(data, split, choose, BUDGET, learner=forest, seed=seed)
             rows.append({"start": start, "episode": episode, "accuracy": last.score})
     return pd.DataFrame(rows)

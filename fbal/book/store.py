@@ -26,7 +26,7 @@ from fbal.book import results
 from fbal.book.results import Check, add_results, read_checks, read_results, write_results
 from fbal.datasets import Dataset, DataUnavailable, Entry, entry, is_withdrawn
 from fbal.files import cache_folder
-from fbal.lab.code import code_hash
+from fbal.lab.code import code_hash, refuse_patches
 from fbal.lab.keys import key_of
 from fbal.lab.workers import Experiment, Job, Name, run_jobs
 from fbal.methods import resolve
@@ -114,6 +114,7 @@ class Store:
         if self.mode == "off":
             yield from run_jobs(function, jobs, n_jobs)
             return
+        refuse_patches()
         names, distinct = defaultdict(list), {}
         for name, job in jobs.items():
             key = record_key(function, job)

@@ -65,6 +65,11 @@ def pretrain(
     -------
     Policy
 
+    Notes
+    -----
+    To check a paper against the code, start at the top of its file: `fbal/methods/dqn.py` for the
+    first paper's Algorithm 1, and `fbal/methods/balq.py` for the second paper.
+
     Examples
     --------
     >>> import fbal

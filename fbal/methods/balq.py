@@ -3,6 +3,12 @@
 The state is the classifier's probabilities on a few rows set aside. An action is a row's mean
 cosine distance to three sets. Every label costs a reward of −1, until the classifier reaches its
 target. What the abstract leaves open follows Konyushkova et al. (2018).
+
+Two defaults depart from the abstract. It has raw distances, which is `standardise=False`. And its
+target is an AUC of 0.98, where ours is 0.98 of the AUC that the episode's whole pool gives.
+
+`play_episode` is one episode. The loop over episodes and the update, which are shared with the
+first paper, are `train` and `QLearner` in `fbal.training.trainer`.
 """
 
 from collections.abc import Mapping
@@ -17,7 +23,7 @@ from sklearn.base import BaseEstimator
 from fbal.datasets import Dataset, Split
 from fbal.datasets.splits import split_for_auc
 from fbal.learners.logistic import Logistic, Scaling, sigmoid
-from fbal.loop import Strategy, View, play
+from fbal.loop import Strategy, View, draw_seed, play
 from fbal.training.network import Array, Weights, forward, init_layers
 from fbal.training.protocol import Episode
 from fbal.training.replay import Trajectory
@@ -53,9 +59,11 @@ LEARNER = Logistic(scale_binary=False)
 """The classifier that it trains with by default."""
 DISTANCES = ("unlabelled", "labelled", "buffer")
 """The sets to which an action holds a row's distance."""
+UNLABELLED, LABELLED = 0, 1  # their places in DISTANCES
 
 STRETCH = 4  # raw mean distances stay near 1, so the network gets them centred and stretched
 LEAST_SPREAD = 1e-4  # of a distance over the candidates; less would magnify rounding error
+LEAST_NORM = 1e-9  # a row at the mean has no direction
 STATE_UNITS, JOINT_UNITS = 10, 5  # the network's two hidden layers
 KEPT_OPTIONS = 100  # of the next state's actions, in a transition
 
@@ -189,7 +197,7 @@ def directions(view: View) -> np.ndarray:
     """
     if "directions" not in view.memo:
         Z = Scaling(view.X)(view.X)[:, :-1]  # without the intercept's column
-        view.memo["directions"] = Z / np.linalg.norm(Z, axis=1, keepdims=True).clip(min=1e-9)
+        view.memo["directions"] = Z / np.linalg.norm(Z, axis=1, keepdims=True).clip(min=LEAST_NORM)
     return view.memo["directions"]
 
 
@@ -216,8 +224,8 @@ class Buffer:
         # The sum of a row's cosines with a set is one dot product with the sum of its directions.
         self.directions = directions(view)
         members = np.zeros((len(DISTANCES), len(view.X)))
-        members[0, view.pool] = self.free
-        members[1, view.labelled] = 1
+        members[UNLABELLED, view.pool] = self.free
+        members[LABELLED, view.labelled] = 1
         self.cosine_sums = (members @ self.directions @ self.directions.T)[:, view.pool]
         self.sizes = members.sum(axis=1, keepdims=True)
 
@@ -230,7 +238,7 @@ class Buffer:
         """Each pool row's action, as the network gets it."""
         settings, distances = self.settings, self.distances()
         if settings.standardise:
-            share = self.free[:, None] / self.sizes[0]
+            share = self.free[:, None] / self.sizes[UNLABELLED]
             centred = distances - distances @ share
             spread = np.sqrt(centred**2 @ share).clip(min=LEAST_SPREAD)
             scaled = np.where(self.sizes, centred / spread, settings.empty)
@@ -274,6 +282,7 @@ class Buffer:
 
 
 def initial_weights(settings: Settings, rng: np.random.Generator) -> Weights:
+    """The state passes through 10 sigmoid units, joins the action in 5 more, and gives one Q."""
     n_action = len(set(DISTANCES) - set(settings.without)) + settings.see_score
     return init_layers("state", [settings.m, STATE_UNITS, JOINT_UNITS], rng) | {
         "bias": np.zeros(1),
@@ -294,7 +303,8 @@ def q_values(weights: Mapping[str, Array], states: Array, options: Array) -> Arr
     options : array or tensor
         For each state, the actions on offer, one a row.
     """
-    from_state = forward(weights, "state", 2 * states - 1, sigmoid)[..., None]
+    centred = 2 * states - 1  # probabilities, from −1 to 1
+    from_state = forward(weights, "state", centred, sigmoid)[..., None]
     from_action = weights["action"] @ options.mT
     return weights["value"] @ sigmoid(from_state + from_action) + weights["bias"]
 
@@ -338,7 +348,7 @@ def labels_needed(
         batch=settings.batch,
         learner=LEARNER if learner is None else learner,
         metric="roc_auc",
-        seed=int(rng.integers(2**31)),
+        seed=draw_seed(rng),
     )
     steps = run(data, split, strategy, settings.budget)
 
@@ -391,5 +401,6 @@ def play_episode(
 
 
 def trainer(settings: Settings, rng: np.random.Generator) -> QLearner:
+    """Double DQN with prioritised replay. Q's bias starts at minus half the mean episode length."""
     weights = initial_weights(settings, rng)
     return QLearner(weights, settings, q_values, bias="bias", correction=settings.correction)

@@ -11,7 +11,7 @@ from sklearn.utils import resample
 from fbal.learners.forest import Forest
 from fbal.learners.logistic import LogisticModel, laplace, sigmoid
 from fbal.learners.refitting import RefittingModel
-from fbal.loop import DECIMALS, View
+from fbal.loop import DECIMALS, View, draw_seed
 
 __all__ = ["posterior", "select"]
 
@@ -55,7 +55,7 @@ def posterior(view: View) -> np.ndarray:
 
 
 def _refit(view: View) -> np.ndarray:
-    member, seed = clone(view.model.learner), int(view.rng.integers(2**31))
+    member, seed = clone(view.model.learner), draw_seed(view.rng)
     if isinstance(member, Forest | RandomForestClassifier):
         # The refits share out a forest's trees, so together they cost one fit.
         member.set_params(n_estimators=-(-member.n_estimators // REFITS), random_state=seed)

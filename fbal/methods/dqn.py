@@ -9,8 +9,14 @@ learns the critic's best action under the paper's loss, the mean absolute error.
 
 One label's reward is mostly noise. `Settings` lists what we change so that the training is stable.
 
-Algorithm 1 is `train` in `fbal.training.trainer` (lines 1, 8 and 9), `play` in `fbal.loop` (lines 3
-and 7, and the fit of line 4), and `play_episode` here (the rest).
+Algorithm 1 takes three files:
+
+- here: `play_episode` (lines 4 to 6), `state` (Eq. 10), `actions` (Eq. 11) and `distance` (Eq. 12);
+- `fbal.training.trainer`: `train` (lines 1 and 9), `spend_budget` (2) and `QLearner` (8, Eq. 3);
+- `fbal.loop`: `play` (lines 3 and 7, the fit of line 4, and the accuracy in Eq. 13).
+
+The learner itself measures Eq. 4 to 9, u and var. `fbal.learners.refitting` does so in plain
+scikit-learn, and the compiled forest has its own, quicker way.
 """
 
 from collections.abc import Mapping
@@ -23,6 +29,7 @@ from sklearn.base import BaseEstimator
 from fbal.compiled import compiled
 from fbal.datasets import Dataset
 from fbal.learners import Model
+from fbal.learners.model import MOST_VARIANCE
 from fbal.loop import DECIMALS, View
 from fbal.training.network import Array, Weights, constant, forward, init_layers, relu
 from fbal.training.protocol import Episode
@@ -53,15 +60,18 @@ KIND = "dqn"
 TRAINING_SETS = ("synthetic-a",)
 
 STATE_PARTS = {"oob": slice(0, 1), "shape": slice(1, 4), "spectrum": slice(4, None)}
+FOREST_FEATURES = 4  # of the state, before the spectrum: accuracy and three counts
 ACTION_PARTS = ("u", "var")
 TYPICAL_COUNT = 100  # node counts and budgets are divided by it, so all inputs are of like size
 WIDTH = 16  # of each hidden layer (Section 5)
 BANDS = 32  # of u. Without the grid, Eq. 3's maximum is taken over two pool rows from each
-MOST_VAR = 0.25  # of numbers between 0 and 1
+SLACK = 1e-9  # widens the range, so that the greatest u falls in the last band
 # The actions on offer, as shares of the range of u and of the range of var.
 GRID = np.array([(u, var) for u in np.linspace(0, 1, 10) for var in (0, 0.5, 1)])
 # The dueling critic's advantages have mean 0 over these actions, which every task can ask for.
-REFERENCE = np.array([(u, var) for u in (0.5, 0.75, 1) for var in (0, MOST_VAR / 2, MOST_VAR)])
+REFERENCE = np.array(
+    [(u, var) for u in (0.5, 0.75, 1) for var in (0, MOST_VARIANCE / 2, MOST_VARIANCE)]
+)
 POINTS = 100  # rewards are in percentage points of accuracy
 
 # The settings of the shipped `dqn` and `dqn-b`. Their discount, minibatch and replay are the
@@ -236,7 +246,7 @@ def action_range(data: Dataset) -> np.ndarray:
         The training set. For regression, u has the range that it has with two classes.
     """
     n_classes = 2 if data.task == "regression" else len(np.unique(data.target))
-    return np.array([[1 / n_classes, 0], [1, MOST_VAR]])
+    return np.array([[1 / n_classes, 0], [1, MOST_VARIANCE]])
 
 
 def grid_options(ranges: np.ndarray) -> np.ndarray:
@@ -263,7 +273,7 @@ def spanning_options(points: np.ndarray) -> np.ndarray:
         One action a row.
     """
     axis = 0 if np.ptp(points[:, 0]) > 0 else 1
-    low, width = points[:, axis].min(), np.ptp(points[:, axis]) + 1e-9
+    low, width = points[:, axis].min(), np.ptp(points[:, axis]) + SLACK
     ends = np.full((BANDS, 2), -1)
     for place in range(len(points)):
         band = int((points[place, axis] - low) / width * BANDS)
@@ -282,7 +292,8 @@ def spanning_options(points: np.ndarray) -> np.ndarray:
 
 
 def initial_weights(settings: Settings, rng: np.random.Generator) -> Weights:
-    n_state, n_action = 4 + settings.m + settings.see_budget, len(ACTION_PARTS)
+    """The paper's network, 10 → 16 → 16 → 16 → 2, is "actor". The other layers are the critic's."""
+    n_state, n_action = FOREST_FEATURES + settings.m + settings.see_budget, len(ACTION_PARTS)
     weights = init_layers("actor", [n_state, WIDTH, WIDTH, WIDTH, n_action], rng)
     if settings.dueling:
         weights |= init_layers("value", [n_state, WIDTH, WIDTH, WIDTH, 1], rng)
@@ -345,7 +356,8 @@ def dueling_critic(weights: Mapping[str, Array], states: Array, options: Array) 
     """
 
     def traits(points: Array) -> Array:
-        scaled = points * constant([4, 2 / MOST_VAR], points) - constant([2, 1], points)
+        # u from 1/2 to 1 becomes 0 to 2, and var becomes −1 to 1: the layers need inputs near 1.
+        scaled = points * constant([4, 2 / MOST_VARIANCE], points) - constant([2, 1], points)
         return forward(weights, "action", scaled)
 
     value = forward(weights, "value", states)
@@ -435,6 +447,7 @@ def play_episode(
 
 
 def trainer(settings: Settings, rng: np.random.Generator) -> QLearner:
+    """Line 8: the critic learns by Eq. 3, and the actor by `actor_loss`."""
     return QLearner(
         initial_weights(settings, rng),
         settings,

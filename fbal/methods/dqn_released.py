@@ -14,7 +14,7 @@ from sklearn.base import BaseEstimator
 
 from fbal.datasets import Dataset
 from fbal.loop import View
-from fbal.methods.dqn import WIDTH, distance, spectrum
+from fbal.methods.dqn import FOREST_FEATURES, WIDTH, distance, spectrum
 from fbal.training.network import Array, Weights, forward, init_layers
 from fbal.training.protocol import Episode
 from fbal.training.replay import Trajectory
@@ -127,5 +127,5 @@ def play_episode(
 
 
 def trainer(settings: Settings, rng: np.random.Generator) -> QLearner:
-    sizes = [4 + settings.m, WIDTH, WIDTH, WIDTH, len(OPTIONS)]
+    sizes = [FOREST_FEATURES + settings.m, WIDTH, WIDTH, WIDTH, len(OPTIONS)]
     return QLearner(init_layers("q", sizes, rng), settings, q_values)

@@ -12,7 +12,7 @@ from sklearn.ensemble import RandomForestRegressor
 
 from fbal.compiled import compiled
 from fbal.datasets import Dataset
-from fbal.loop import View
+from fbal.loop import View, draw_seed
 from fbal.methods.dqn import POINTS, actions, spanning_options, state
 from fbal.training.arrays import Arrays
 from fbal.training.network import Weights
@@ -27,6 +27,7 @@ KIND = "lal"
 TRAINING_SETS = ("synthetic-a",)
 
 GRID = 200  # u and var count in 200ths, so a pool holds few distinct actions, however large
+FEATURE_SHARE = 0.5  # of the inputs, tried at each split of the regressor
 SPANNING_SHARE = 0.5  # of the picks in training, as a random row is nearly always a certain one
 
 
@@ -139,7 +140,10 @@ class GainRegression:
         self.weights: Weights = {}
         self.examples = Replay(settings.episodes * settings.budget)
         self.forest = RandomForestRegressor(
-            settings.trees, min_samples_leaf=settings.leaf, max_features=0.5, random_state=seed
+            settings.trees,
+            min_samples_leaf=settings.leaf,
+            max_features=FEATURE_SHARE,
+            random_state=seed,
         )
 
     def learn(self, episode: int, experience: Arrays, rng: np.random.Generator) -> float:
@@ -158,4 +162,4 @@ class GainRegression:
 
 
 def trainer(settings: Settings, rng: np.random.Generator) -> GainRegression:
-    return GainRegression(settings, seed=int(rng.integers(2**31)))
+    return GainRegression(settings, seed=draw_seed(rng))

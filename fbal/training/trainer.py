@@ -1,6 +1,7 @@
 """The shared trainer: the loop over episodes, and the Q-learning update that both papers use.
 
-Lines and equations are those of Algorithm 1 in Taguchi, Hino and Kameyama (2021).
+Lines and equations are those of Algorithm 1 in Taguchi, Hino and Kameyama (2021). `train` is its
+outer loop, and `QLearner._update` is Eq. 3.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -13,7 +14,7 @@ from sklearn.base import BaseEstimator
 from tqdm import tqdm
 
 from fbal.datasets import Dataset
-from fbal.loop import Strategy, play
+from fbal.loop import Strategy, draw_seed, play
 from fbal.training.arrays import Arrays, nest, section
 from fbal.training.history import History
 from fbal.training.network import Array, Weights
@@ -97,8 +98,8 @@ def spend_budget(
     Returns the test accuracy at the start and after each label, and a line of the log.
     """
     rng = settings.stream(PLAY, episode)
-    split = settings.split(data, rng)
-    seed = int(rng.integers(2**31))
+    split = settings.split(data, rng)  # at random, into test rows, starting labels and the pool
+    seed = draw_seed(rng)
     steps = play(data, split, strategy, settings.budget, learner=learner, seed=seed)
     accuracy = np.array([step.score for step in steps])
     log = {"initial": len(split.initial), "start": accuracy[0], "gain": accuracy[-1] - accuracy[0]}
@@ -175,7 +176,7 @@ class QLearner:
         self.replay.add(experience | {"error": np.full(len(experience["reward"]), largest_error)})
         if episode < self.settings.warm_up:
             return np.nan
-        if episode == self.settings.warm_up and self.bias:
+        if episode == self.settings.warm_up and self.bias:  # BALQ's start, not in Algorithm 1
             mean_reward = self.replay.arrays["reward"][: len(self.replay)].mean()
             mean_return = mean_reward * self.replay.seen / (episode + 1)
             self.weights[self.bias][:] = self.target[self.bias][:] = mean_return / 2
@@ -193,6 +194,8 @@ class QLearner:
         next_state, next_options = batch["next_state"], batch["next_options"].astype(float)
         if self.expand_options:
             next_options = self.expand_options(next_options)
+        # θ of the step before is a target network that trails the trained one. In double DQN, the
+        # trained one picks a', and the target only values it.
         chooser = self.weights if settings.double else self.target
         best_option = self.q(chooser, next_state, next_options).argmax(axis=1)
         best_action = next_options[np.arange(len(places)), best_option]
@@ -203,11 +206,11 @@ class QLearner:
         state, action = tensor(batch["state"]), tensor(batch["action"])
         error = tensor(goal) - self.q(self.descent.tensors, state, action[:, None])[:, 0]
         squared_error = error.square()
-        if settings.priority:
+        if settings.priority:  # BALQ's prioritised replay
             importance = priorities(batch["error"], -settings.priority * self.correction)
             squared_error = squared_error * tensor(importance / importance.mean())
         q_loss = loss = squared_error.mean() / 2
-        if self.actor_loss:
+        if self.actor_loss:  # the first paper's network learns to name that best action
             actor_loss = self.actor_loss(
                 self.descent.tensors, tensor(next_state), tensor(best_action)
             )

@@ -5,6 +5,7 @@ fbal and through the reader's own code. Installed libraries are left out. So are
 docstrings, annotations and layout, which change no result.
 """
 
+from fbal.lab.code.edits import refuse_patches
 from fbal.lab.code.objects import code_hash
 
-__all__ = ["code_hash"]
+__all__ = ["code_hash", "refuse_patches"]

@@ -1,9 +1,11 @@
 """The definitions in fbal's own files, and which of them each one uses."""
 
 import ast
+import copy
 import sys
 from collections import defaultdict
 from functools import cache
+from importlib.util import resolve_name
 from pathlib import Path
 from types import ModuleType
 from typing import NamedTuple
@@ -55,7 +57,7 @@ def _uses(module: str, name: str) -> list[Name]:
     """The names that one definition needs."""
     statements, imports = _definitions(module)
     if name == WHOLE_MODULE:
-        return [(module, each) for each in statements]
+        return [(module, each) for each in [*statements, *imports]]
     if name in imports and name not in statements:  # the module only passes it on
         return [imports[name]]
     used = [(module, ALWAYS)]
@@ -72,11 +74,20 @@ def _uses(module: str, name: str) -> list[Name]:
 
 @cache
 def _definitions(module: str) -> Definitions:
-    tree, statements = ast.parse(SOURCES[module]), defaultdict(list)
+    tree, statements = ast.parse(SOURCES[module]), defaultdict[str, list[ast.stmt]](list)
+    imports = _imports_from_fbal(tree, module)
     for statement in tree.body:
-        for name in _names_defined(statement):
-            statements[name].append(statement)
-    return Definitions(dict(statements), imports_in(tree))
+        if isinstance(statement, ast.Import | ast.ImportFrom):
+            # A library's name counts by its origin, whatever else the line imports.
+            for alias in statement.names:
+                if (name := alias.asname or alias.name.partition(".")[0]) not in imports:
+                    alone = copy.copy(statement)
+                    alone.names = [alias]
+                    statements[name].append(alone)
+        else:
+            for name in _names_defined(statement):
+                statements[name].append(statement)
+    return Definitions(dict(statements), imports)
 
 
 def _names_defined(statement: ast.stmt) -> list[str]:
@@ -87,19 +98,24 @@ def _names_defined(statement: ast.stmt) -> list[str]:
             return [name]
         case ast.Assign(targets=[target]) | ast.AnnAssign(target=target):
             return [node.id for node in ast.walk(target) if isinstance(node, ast.Name)]
-        case ast.Import() | ast.ImportFrom():
-            return []
     return [ALWAYS]
 
 
-def imports_in(tree: ast.AST) -> dict[str, Name]:
+def _imports_from_fbal(tree: ast.AST, module: str) -> dict[str, Name]:
     """What each name imported from fbal stands for, inside functions too."""
-    return {
-        alias.asname or alias.name: _locate(node.module, alias.name)
-        for node in ast.walk(tree)
-        if isinstance(node, ast.ImportFrom) and node.module in SOURCES
-        for alias in node.names
-    }
+    package = module if PATHS[module].stem == "__init__" else module.rpartition(".")[0]
+    imports = {}
+    for node in ast.walk(tree):
+        if isinstance(node, ast.ImportFrom):
+            source = resolve_name("." * node.level + (node.module or ""), package)
+            for alias in node.names if source in SOURCES else []:
+                imports[alias.asname or alias.name] = _locate(source, alias.name)
+        elif isinstance(node, ast.Import):
+            for alias in node.names:
+                if alias.name in SOURCES:
+                    source = alias.name if alias.asname else "fbal"
+                    imports[alias.asname or "fbal"] = source, WHOLE_MODULE
+    return imports
 
 
 def _locate(module: str, name: str) -> Name:

@@ -1,128 +1,151 @@
 """The code behind objects in memory: a job's arguments, and the functions of a notebook."""
 
-import ast
-import inspect
-import site
+import dataclasses
 import sys
-import sysconfig
-import textwrap
-from functools import cache, partial
-from pathlib import Path
-from types import FunctionType, ModuleType
+from contextlib import suppress
+from functools import cached_property, partial
+from types import FunctionType, MethodType, ModuleType, SimpleNamespace
 
-import numpy as np
-
-from fbal.lab.code.definitions import (
-    PATHS,
-    SOURCES,
-    WHOLE_MODULE,
-    Name,
-    hash_definitions,
-    imports_in,
-)
-from fbal.lab.code.syntax import canonical, dotted_names
+from fbal.lab.code.definitions import SOURCES, WHOLE_MODULE, Name, hash_definitions
+from fbal.lab.code.edits import refuse_edited_file
+from fbal.lab.code.functions import is_installed, text_of, variables_of
 from fbal.lab.keys import key_of
+
+DIGITS = 10  # of the hash. It only tells apart the versions of one job's code
 
 
 def code_hash(*things: object) -> str:
-    """A hash of all the code behind these functions, classes, modules and objects."""
-    names, own_code = set[Name](), set[str]()
-    _follow(things, names, own_code, seen={})
-    digest, modules = hash_definitions(frozenset(names))
-    for module in modules:
-        if not PATHS[module].exists() or PATHS[module].read_bytes() != SOURCES[module]:
-            raise RuntimeError(
-                f"{module} was edited after it was imported, so the old code would run. "
-                "Restart the kernel."
-            )
-    return key_of([digest, sorted(own_code)])[:10]
+    """A hash of all the code behind these functions, classes, modules and objects.
+
+    The values that the reader's code reads count as code. Those of `things` themselves do not.
+    """
+    reach = Reach()
+    reach.describe(things)
+    digest, modules = hash_definitions(frozenset(reach.names))
+    for module in modules | reach.own_modules:
+        refuse_edited_file(module)
+    return key_of([digest, sorted(reach.own_code)])[:DIGITS]
 
 
-def _follow(thing: object, names: set[Name], own_code: set[str], seen: dict[int, object]) -> None:
-    """Gather the names in fbal, and the text of the reader's own code, that `thing` leads to."""
-    if thing is None or isinstance(thing, str | int | float) or id(thing) in seen:
-        return
-    seen[id(thing)] = thing  # held, so that no later object gets its id
-    thing = getattr(thing, "py_func", thing) if callable(thing) else thing  # compiled by numba
-    if isinstance(thing, ModuleType):
-        if thing.__name__ in SOURCES:
-            names.add((thing.__name__, WHOLE_MODULE))
-        return
-    if isinstance(thing, FunctionType | type) and thing.__module__ in SOURCES:
-        names.add((thing.__module__, thing.__qualname__.partition(".")[0]))
-    elif isinstance(thing, FunctionType | type) and _is_installed(thing.__module__):
-        return
-    elif isinstance(thing, FunctionType):
-        tree = ast.parse(textwrap.dedent(inspect.getsource(thing)))
-        variables = _variables_used(thing, tree)
-        own_code.add(key_of([canonical(tree), _constants(variables)]))
-        names.update(imports_in(tree).values())
-        _follow(list(variables.values()), names, own_code, seen)
-    elif isinstance(thing, type):
-        attributes = {name: value for name, value in vars(thing).items() if "__" not in name}
-        own_code.add(key_of(_constants(attributes)))
-    for part in _parts(thing):
-        _follow(part, names, own_code, seen)
+class Reach:
+    """Gathers the names in fbal, and the hashes of the reader's own code, that objects lead to."""
+
+    def __init__(self) -> None:
+        self.names = set[Name]()
+        self.own_code = set[str]()
+        self.own_modules = set[str]()
+        # By id. The object is held too, so that no later one gets its id.
+        self._described: dict[int, tuple[object, object]] = {}
+
+    def describe(self, thing: object) -> object:
+        """`thing` in a form that `key_of` takes, with each piece of code as its hash or name."""
+        if thing is None or isinstance(thing, str | int | float):
+            return thing
+        if id(thing) not in self._described:
+            self._described[id(thing)] = thing, "itself"  # for whatever leads back to it
+            self._described[id(thing)] = thing, self._describe(thing)
+        return self._described[id(thing)][1]
+
+    def _describe(self, thing: object) -> object:
+        match thing:
+            case ModuleType():
+                return self._module(thing)
+            case type():
+                return self._class(thing)
+            case FunctionType():
+                return self._function(thing)
+            case MethodType():
+                return self.describe([thing.__self__, thing.__func__])
+            case partial():
+                return self.describe([thing.func, thing.args, thing.keywords])
+            case property():
+                return self.describe([thing.fget, thing.fset])
+            case cached_property():
+                return self.describe(thing.func)
+            case list() | tuple():
+                return [self.describe(type(thing)), *map(self.describe, thing)]
+            case set() | frozenset():
+                return sorted(key_of(self.describe(item)) for item in thing)
+            case dict():
+                return [[self.describe(key), self.describe(value)] for key, value in thing.items()]
+        return self._instance(thing)
+
+    def _instance(self, thing: object) -> object:
+        if hasattr(thing, "__wrapped__"):  # by numba, `functools.cache` or `staticmethod`
+            return self.describe(thing.__wrapped__)
+        kind = self.describe(type(thing))
+        if hasattr(thing, "get_params"):
+            self.describe(thing.get_params(deep=False))
+            fitted = {name: value for name, value in vars(thing).items() if name.endswith("_")}
+            return [kind, thing, self.describe(fitted)]
+        if hasattr(thing, "digest") and type(thing).__module__ in SOURCES:
+            self.describe(getattr(thing, "strategy", None))  # a policy holds its method's code
+            return thing
+        if isinstance(thing, SimpleNamespace) or not is_installed(type(thing).__module__):
+            return [kind, self.describe(object.__getstate__(thing))]
+        return thing
+
+    def _module(self, module: ModuleType) -> object:
+        if module.__name__ in SOURCES:
+            self.names.add((module.__name__, WHOLE_MODULE))
+        elif not is_installed(module.__name__):
+            content = {name: value for name, value in vars(module).items() if not _is_dunder(name)}
+            return self._own(module.__name__, self.describe(content))
+        return module.__name__
+
+    def _class(self, kind: type) -> object:
+        if kind.__module__ in SOURCES:
+            self.names.add((kind.__module__, kind.__qualname__.partition(".")[0]))
+        elif not is_installed(kind.__module__):
+            written = {
+                name: value for name, value in vars(kind).items() if _is_written(name, value)
+            }
+            fields = dataclasses.fields(kind) if dataclasses.is_dataclass(kind) else ()
+            factories = [(field.name, field.default_factory) for field in fields]
+            return self._own(kind.__module__, self.describe([kind.__bases__, written, factories]))
+        return kind.__qualname__
+
+    def _function(self, function: FunctionType) -> object:
+        module = function.__globals__.get("__name__", "")  # `wraps` overwrites `__module__`
+        name = function.__code__.co_qualname
+        if is_installed(module):
+            return [function.__qualname__, self.describe(getattr(function, "__wrapped__", None))]
+        enclosed = self.describe(_enclosed(function))
+        if module in SOURCES:
+            self.names.add((module, name.partition(".")[0]))
+            return self._own(module, [name, enclosed]) if enclosed else name
+        values = [variables_of(function), function.__defaults__, function.__kwdefaults__]
+        return self._own(module, [text_of(function), enclosed, self.describe(values)])
+
+    def _own(self, module: str, description: object) -> str:
+        if (
+            module != "__main__" and module in sys.modules
+        ):  # workers get a copy of `__main__`'s code
+            self.own_modules.add(module)
+        digest = key_of(description)
+        self.own_code.add(digest)
+        return digest
 
 
-def _parts(thing: object) -> list[object]:
-    """The objects in `thing` that may bring code of their own."""
-    if isinstance(thing, list | tuple | set | frozenset):
-        return list(thing)
-    if isinstance(thing, dict):
-        return list(thing.values())
-    if isinstance(thing, partial):
-        return [thing.func, thing.args, thing.keywords]
-    if isinstance(thing, property):
-        return [thing.fget]
-    if isinstance(thing, type):
-        return [] if thing.__module__ in SOURCES else [*thing.__bases__, *vars(thing).values()]
-    if isinstance(thing, FunctionType):
-        return [thing.__defaults__, thing.__kwdefaults__]
-    if hasattr(thing, "__wrapped__"):
-        return [thing.__wrapped__]
-    if hasattr(thing, "get_params"):
-        return [type(thing), thing.get_params(deep=False)]
-    return [type(thing), getattr(thing, "strategy", None)]  # a policy holds its method's code
-
-
-def _variables_used(function: FunctionType, tree: ast.AST) -> dict[str, object]:
-    """The global and enclosing variables that a function reads. Of a module, its attributes."""
-    outside = {**function.__globals__, **inspect.getclosurevars(function).nonlocals}
-    local = {node.arg for node in ast.walk(tree) if isinstance(node, ast.arg)}
-    local |= {
-        node.id
-        for node in ast.walk(tree)
-        if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)
-    }
+def _enclosed(function: FunctionType) -> dict[str, object]:
+    """The variables that a function takes from the one that made it."""
     variables = {}
-    for first, *attributes in dotted_names(tree):
-        if first in outside and first not in local:
-            name, value = first, outside[first]
-            while attributes and isinstance(value, ModuleType):
-                name, value = f"{name}.{attributes[0]}", getattr(value, attributes.pop(0), None)
-            variables[name] = value
+    for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
+        with suppress(ValueError):  # it has no value yet
+            variables[name] = cell.cell_contents
     return variables
 
 
-def _constants(variables: dict[str, object]) -> dict[str, object]:
-    return {name: value for name, value in variables.items() if _is_constant(value)}
+def _is_dunder(name: str) -> bool:
+    return name.startswith("__") and name.endswith("__")
 
 
-def _is_constant(value: object) -> bool:
-    """Whether `key_of` describes the value in the same way in every run."""
-    if isinstance(value, list | tuple | dict):
-        return all(map(_is_constant, _parts(value)))
-    if isinstance(value, type):
+def _is_written(name: str, attribute: object) -> bool:
+    """Whether a class's author wrote an attribute, and Python or `dataclass` did not add it."""
+    if not _is_dunder(name):
+        return name != "_abc_impl"
+    function = getattr(attribute, "__wrapped__", attribute)
+    if not isinstance(function, FunctionType):
         return False
-    plain = isinstance(value, str | int | float | range | np.ndarray | np.generic | None)
-    return plain or hasattr(value, "digest") or hasattr(value, "get_params")
-
-
-@cache
-def _is_installed(module: str) -> bool:
-    file = getattr(sys.modules.get(module), "__file__", None)
-    if file is None:
-        return module != "__main__"  # built into Python
-    folders = [sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages()]
-    return any(Path(file).is_relative_to(folder) for folder in folders)
+    generated = "__create_fn__" in function.__code__.co_qualname
+    return not generated and not is_installed(function.__globals__.get("__name__", ""))
