@@ -13,16 +13,24 @@ from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import TransformedTargetRegressor, make_column_selector
 from sklearn.compose import make_column_transformer as by_column
+from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis, QuadraticDiscriminantAnalysis
+from sklearn.feature_selection import SelectKBest
 from sklearn.gaussian_process import GaussianProcessRegressor
-from sklearn.impute import KNNImputer
+from sklearn.impute import KNNImputer, SimpleImputer
 from sklearn.linear_model import BayesianRidge, LassoCV, LogisticRegression, RidgeClassifier
 from sklearn.metrics import f1_score, make_scorer, roc_auc_score
 from sklearn.model_selection import FixedThresholdClassifier, GridSearchCV
 from sklearn.naive_bayes import GaussianNB, MultinomialNB
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import Binarizer, FunctionTransformer, OneHotEncoder, StandardScaler
+from sklearn.preprocessing import (
+    Binarizer,
+    FunctionTransformer,
+    OneHotEncoder,
+    PolynomialFeatures,
+    StandardScaler,
+)
 from sklearn.svm import SVC, LinearSVC
 from xgboost import XGBClassifier, XGBRegressor
 
@@ -102,6 +110,43 @@ def test_a_setting_that_names_a_class_means_the_users(learner, y):
     assert model.predict(NUMBERS).tolist() == reference.predict(NUMBERS).tolist()
     np.testing.assert_allclose(model.predict_proba(NUMBERS), reference.predict_proba(NUMBERS))
     assert model.estimator.classes_.tolist() == model.classes
+
+
+@pytest.mark.parametrize(
+    "around",
+    [
+        lambda member: ensemble.VotingClassifier([("one", member)], voting="soft"),
+        lambda member: ensemble.BaggingClassifier(member, 1, bootstrap=False),
+    ],
+    ids=["voting", "bagging"],
+)
+@pytest.mark.parametrize(("y", "name"), [(GRADE, 1), (KIND, "lime")], ids=["numbers", "words"])
+def test_also_in_an_ensemble_that_numbers_the_classes_for_its_members(around, y, name):
+    member, table = LR(class_weight={name: 20}), NUMBERS.assign(y=y)
+    alone, inside = (fbal.fit(table, "y", learner=own) for own in (member, around(member)))
+    np.testing.assert_allclose(inside.predict_proba(table), alone.predict_proba(table), atol=1e-3)
+
+
+@pytest.mark.parametrize(
+    "step", [PCA(2), SelectKBest(k=2), SimpleImputer(), PolynomialFeatures()], ids=name_of
+)
+def test_a_pipeline_that_does_not_scale_is_not_ruled_by_the_widest_column(step):
+    table = NUMBERS.assign(rain=1e6 * NUMBERS.rain, y=KIND)
+    model = fbal.fit(table, "y", learner=make_pipeline(step, SVC()))
+    reference = make_pipeline(StandardScaler(), step, SVC()).fit(NUMBERS, KIND)
+    assert model.predict(table).tolist() == reference.predict(NUMBERS).tolist()
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        FunctionTransformer(np.log1p),
+        by_column((OneHotEncoder(), ["soil"]), remainder="passthrough"),
+    ],
+    ids=["ufunc", "passthrough"],
+)
+def test_a_step_that_takes_numbers_gets_no_text_that_it_did_not_ask_for(step):
+    assert last_score(X, KIND, make_pipeline(step, StandardScaler(), LR())) > 0.8
 
 
 def test_in_compare_too_and_a_strategy_still_sees_codes():

@@ -120,8 +120,22 @@ def test_named_sets_keep_their_codes_for_trees_alone():
         lambda y: y.map({"sick": pd.Timestamp("2024-01-01"), "well": pd.Timestamp("2024-02-01")}),
         lambda y: y.map({"sick": "drug", "well": "rest"}).mask(y.index > 596, "drug"),
         lambda y: y.map({"sick": "drug", "well": "rest"}).mask(y.index < 60),
+        lambda y: y.map({"sick": "drug", "well": "rest"}).mask(y.index > 569, "rest"),
+        lambda y: y.fillna(pd.Series(["new", "queued"] * 300)),
+        lambda y: y.fillna(pd.Series(["pending", None] * 300)),
     ],
-    ids=["text", "one class", "placeholder", "zero", "date", "a few strays", "some rows"],
+    ids=[
+        "text",
+        "one class",
+        "placeholder",
+        "zero",
+        "date",
+        "a few strays",
+        "some rows",
+        "skipped rows",
+        "two placeholders",
+        "gap or placeholder",
+    ],
 )
 def test_a_column_filled_in_with_the_label_is_no_feature(rng, entry):
     X = rng.normal(size=(600, 4))
@@ -130,6 +144,29 @@ def test_a_column_filled_in_with_the_label_is_no_feature(rng, entry):
     with pytest.warns(TableNote, match="only for labelled rows: 'after'"):
         model = fbal.fit(table.assign(after=entry(table.y)), "y", audit=range(100, 130))
     assert model.audit == fbal.fit(table, "y", audit=range(100, 130)).audit
+
+
+@pytest.mark.parametrize("refund", [1, np.arange(1.0, 601)], ids=["flag", "amount"])
+def test_a_column_filled_in_for_a_rare_class_alone_is_no_feature(rng, refund):
+    table = known(rng.normal(size=(600, 3)), rng.random(600) < 0.15, 130)
+    model = fbal.fit(table.assign(refund=table.y.eq(True) * refund), "y", audit=range(70, 130))
+    assert model.audit == fbal.fit(table, "y", audit=range(70, 130)).audit
+
+
+def test_new_rows_from_one_site_are_no_sign_of_a_leak(rng):
+    site = np.append(rng.choice(list("abcde"), 300), ["c"] * 20)
+    table = known({"site": site, "x": rng.random(320)}, np.isin(site, ["a", "c"]), 300)
+    assert fbal.fit(table, "y").predict(table[300:]).all()
+
+
+def test_a_date_and_a_number_do_not_stand_for_each_other():
+    days = pd.date_range("2024-01-01", periods=4)
+    table = pd.DataFrame({"when": days, "size": [0.5, 1, 2, 3], "y": list("aabb")})
+    model = fbal.fit(table, "y")
+    for name, cells in ("when", 20240101), ("size", days):
+        with pytest.raises(ValueError, match=f"'{name}' held"):
+            model.predict(table.assign(**{name: cells}))
+    assert len(model.predict(table.assign(when=np.nan, size=pd.NaT))) == 4
 
 
 @pytest.mark.parametrize("n_labelled", [3, 100, 590])
@@ -244,6 +281,8 @@ def test_lists_of_tags_are_refused(cell):
     [
         ([251_000, 310_500, 189_900], "regression"),
         ([23, 45, 31, 67, 52, 45, 38, 29], "regression"),
+        ([*range(5, 105, 5)] * 4, "regression"),
+        ([*range(20)] * 4, "classification"),
         ([100, 200, 500] * 4, "classification"),
         ([1, 2, 3, 4, 5], "classification"),
         ([200, 404], "classification"),

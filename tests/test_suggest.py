@@ -203,6 +203,9 @@ def test_a_strategy_sees_the_budget_and_never_a_skipped_row():
     assert list(fbal.suggest(blobs(FEW)[0], "y", 7, 2, strategy=first, skip=[1, 3])) == [2, 4]
 
 
+SO_MANY_CLASSES = pytest.mark.filterwarnings("ignore:.*taken to be classes")
+
+
 @pytest.mark.parametrize(
     ("labels", "options", "classes"),
     [
@@ -218,7 +221,7 @@ def test_a_strategy_sees_the_budget_and_never_a_skipped_row():
         ([0.5, 1.5], {"task": "classification"}, [0.5, 1.5]),
         ([3.71, 2.0], {}, []),
         (["3.71", "2"], {}, []),
-        (range(20), {}, list(range(20))),
+        pytest.param(range(20), {}, list(range(20)), marks=SO_MANY_CLASSES),
         ([1, 2], {"task": "regression"}, []),
     ],
 )

@@ -71,8 +71,11 @@ def test_a_column_that_only_labelled_rows_have():
 
 def test_a_leak_that_shows_only_in_a_later_table():
     past = TABLE[:100].assign(after=Y)
+    with pytest.warns(TableNote, match="'after' gives away the label.*ignore=.*keep="):
+        model = fbal.fit(past, "y")
     with pytest.warns(TableNote, match="relies on 'after'.*ignore="):
-        fbal.fit(past, "y").predict(X.assign(after=None))
+        model.predict(X.assign(after=None))
+    assert accuracy(TABLE.assign(after=Y), keep="after") == 1
     assert (fbal.fit(past, "y", ignore="after").predict(X) == Y).mean() > 0.9
 
 
@@ -114,6 +117,15 @@ def test_prices_and_class_numbers():
     assert model.predict(X).corr(prices) > 0.95
 
 
+def test_counts_that_could_be_classes():
+    counts = (3 * X.a).round().clip(-8, 8).rename("count") + 10
+    for call in lambda: fbal.fit(X.assign(y=counts), "y"), lambda: fbal.Dataset(X, counts):
+        with pytest.warns(TableNote, match="taken to be classes. Confirm or object with task="):
+            call()
+    assert fbal.fit(X.assign(y=counts[:100]), "y", task="regression").predict(X).corr(counts) > 0.95
+    assert fbal.Dataset(X, 50 * counts, classes=[500]).task == "classification"
+
+
 def test_a_word_among_numbers():
     grades = pd.Series(np.select([X.a > 0.5, X.a > -0.5], ["1.5", "2.5"], "fail"))
     with refused("'fail'.*pass task=\"classification\""):
@@ -136,6 +148,9 @@ def test_a_weight_for_a_class_that_no_row_has():
         fbal.fit(TABLE, "y", learner=learner)
     with refused("name the class 'middle'"):
         rehearsed(fbal.Dataset(X, Y), learner=learner)
+    with pytest.warns(TableNote, match="name the class 'middle'.*confirm with classes="):
+        fbal.suggest(TABLE, "y", 9, learner=learner)
+    assert len(fbal.suggest(TABLE, "y", 9, learner=learner, classes="middle")) == 1
     assert accuracy(TABLE, learner=learner, classes="middle") > 0.9
     assert rehearsed(fbal.Dataset(X, Y, classes="middle"), learner=learner) > 0.9
 

@@ -10,12 +10,11 @@ import scipy.sparse
 from numpy.typing import ArrayLike
 from pandas.api.types import infer_dtype
 
-from fbal.tables.checks import Names, check_columns, check_limit, listed, note
+from fbal.tables.checks import Names, check_columns, check_limit, listed
 from fbal.tables.features import Values, examine
 from fbal.tables.kinds import NUMBER_TYPES, as_numbers, recognise, vector_width
-from fbal.tables.labels import check_task, labels_in, looks_measured
-
-FEWEST_ROWS_A_CLASS = 10  # on average; with fewer, a column can match the label by chance
+from fbal.tables.labels import check_task, labels_in, looks_measured, note_guess
+from fbal.tables.leaks import copies_the_label
 
 
 class Dataset:
@@ -76,7 +75,7 @@ class Dataset:
         self.ignore, self.keep, self.coded = listed(ignore), listed(keep), coded
         self.X, self.y = _pair_rows(X, y)
         self._declared = listed(classes)
-        _check_labels(self.y, "classification" if coded and task is None else task)
+        _check_labels(self.y, task or ("classification" if coded or self._declared else None))
         check_columns(self.X, [*self.ignore, *self.keep])
         if coded:
             _check_codable(self.X, self.ignore)
@@ -140,19 +139,12 @@ class Dataset:
             if name in self.keep or name in self.ignore:
                 continue
             same_name = isinstance(name, str) and name == self.y.name
-            if same_name or (name in values and self._is_label(values[name])):
+            is_copy = name in values and copies_the_label(values[name], self.target, self.task)
+            if same_name or is_copy:
                 raise ValueError(
                     f"X holds the label, in its column {name!r}, so every score would be too good. "
                     f"Pass ignore={name!r}; or keep={name!r} if it is known before the label is."
                 )
-
-    def _is_label(self, column: np.ndarray) -> bool:
-        """Whether a column is the label itself, or its classes under other names."""
-        if column.ndim > 1 or len(column) < FEWEST_ROWS_A_CLASS * max(2, len(self.classes)):
-            return False
-        if self.task == "regression":
-            return np.array_equal(column, self.target)
-        return np.array_equal(pd.factorize(column)[0], pd.factorize(self.target)[0])
 
     def __getstate__(self) -> dict[str, object]:
         """Leave the cached values out of copies and pickles; they take milliseconds to redo."""
@@ -203,12 +195,13 @@ def _check_labels(y: pd.Series, task: str | None) -> None:
         raise ValueError("'y' has infinite values. Drop those rows.")
     if task is not None:
         return
-    has_fractions = (numbers != np.rint(numbers)).any()
-    if has_fractions or looks_measured(numbers, len(y)):
-        choice = 'Pass task="regression", or task="classification" if its values are classes.'
-        if has_fractions or numbers[0] not in (0, 1) or np.ptp(numbers) >= len(numbers):
-            raise ValueError(f"y looks like a measurement. {choice}")
-        note(f"y counts up to {numbers[-1]:.0f}, and is taken to be classes. {choice}")
+    are_class_numbers = numbers[0] in (0, 1) and (np.diff(numbers) == 1).all()
+    if looks_measured(numbers, len(y)) and not are_class_numbers:
+        raise ValueError(
+            'y looks like a measurement. Pass task="regression", or task="classification" if its '
+            "values are classes."
+        )
+    note_guess("y", numbers, "classification")
 
 
 def _check_codable(X: pd.DataFrame, ignore: list[Hashable]) -> None:

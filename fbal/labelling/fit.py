@@ -14,8 +14,10 @@ from fbal.learners import bind
 from fbal.learners.class_names import NamedClasses, as_targets, check_named_classes
 from fbal.learners.preparation import Preparation, prepare
 from fbal.learners.refitting import RefittingModel
-from fbal.tables.checks import Names, check_table, listed, positions
-from fbal.tables.labels import read_labels
+from fbal.tables.checks import Names, check_table, listed, note, positions
+from fbal.tables.features import Values
+from fbal.tables.labels import Labels, label_groups, labels_in
+from fbal.tables.leaks import copies_the_label
 from fbal.validation import check_count
 
 CELLS_AT_ONCE = 5_000_000  # of encoded rows, or of their class probabilities, in a prediction
@@ -173,7 +175,8 @@ def fit(
     ['s', 's', 's', 'l', 'l']
     """
     seed = check_count(seed, "seed")
-    labels = read_labels(table, label, task, classes)
+    check_table(table, [label])
+    labels = labels_in(table[label], task, classes)
     audited = positions(table, audit, "audit")
     if len(open_rows := table.index[np.setdiff1d(audited, labels.rows)]):
         raise ValueError(f"Audit row {open_rows.tolist()[0]!r} has no label. Label them all first.")
@@ -187,10 +190,16 @@ def fit(
     chosen = learner_for(labels, learner)
     if labels.task == "classification":
         check_named_classes(chosen, [*labels.classes, *listed(classes)])
-    features = table.drop(columns=[label])
+    features, groups = table.drop(columns=[label]), label_groups(table[label])
     preparation, values = prepare(
-        features, chosen, ignore=ignore, keep=keep, labelled=labels.rows, held_out=audited
+        features,
+        chosen,
+        ignore=ignore,
+        keep=keep,
+        groups=groups,
+        held_out=audited,
     )
+    _note_copies_of_the_label(values, labels, listed(keep))
     X = preparation.matrix(values, rows)
     inputs = None if preparation.takes_matrix else preparation.inputs(features, values, rows)
     if learner is None:
@@ -218,6 +227,16 @@ def fit(
         return model
     audit_rows = table.iloc[labels.rows[is_audit]]
     return replace(model, audit=_score(model, audit_rows, labels.y[is_audit]))
+
+
+def _note_copies_of_the_label(values: Values, labels: Labels, keep: list[Hashable]) -> None:
+    """Such a column stays, since one category may well decide the class."""
+    for name, own in values.items():
+        if name not in keep and copies_the_label(own[labels.rows], labels.y, labels.task):
+            note(
+                f"{name!r} gives away the label in every labelled row. If it is not known before "
+                "the label, name it in ignore=. If it is, confirm with keep=."
+            )
 
 
 def _score(model: TableModel, rows: pd.DataFrame, y: np.ndarray) -> Audit:

@@ -11,15 +11,15 @@ from sklearn.metrics.pairwise import euclidean_distances, pairwise_distances_arg
 
 from fbal.labelling.defaults import QUICK_TREE_LABELS, default_strategy, learner_for, sized
 from fbal.learners import Model, bind
-from fbal.learners.class_names import as_targets
+from fbal.learners.class_names import as_targets, unknown_classes
 from fbal.learners.preparation import Preparation, prepare
 from fbal.learners.refitting import RefittingModel
 from fbal.loop import Strategy, View, choose
 from fbal.methods import resolve
-from fbal.tables.checks import Names, check_limit, check_table, note, positions
+from fbal.tables.checks import Names, check_limit, check_table, listed, note, positions
 from fbal.tables.encoding import group_copies
 from fbal.tables.features import Values
-from fbal.tables.labels import Labels, labelled_rows, labels_in
+from fbal.tables.labels import Labels, label_groups, labels_in
 from fbal.validation import check_count
 
 POOL = 10_000  # rows scored in one call; a larger table gives a new sample after each label
@@ -165,6 +165,12 @@ class Suggester:
         check_limit(n, "rows in a batch", "Ask for fewer.")
         learner = learner_for(labels, self.learner)
         examined = self._examine(learner)
+        if len(labels.classes) > 1:
+            for name in unknown_classes(learner, [*labels.classes, *listed(self.classes)]):
+                note(
+                    f"The learner's settings name the class {name!r}, which no row has yet. "
+                    "Correct it, or confirm with classes=."
+                )
         shuffled = rng.permutation(np.flatnonzero(free))
         originals, repeats = _set_copies_aside(examined.copies, labels.rows, shuffled, n)
         pool = originals[: max(POOL, 2 * n)]
@@ -191,7 +197,7 @@ class Suggester:
                 learner,
                 ignore=self.ignore,
                 keep=self.keep,
-                labelled=labelled_rows(column),
+                groups=label_groups(column),
             )
             copies = group_copies(values, len(features))
             self._examined = Examined(features, preparation, values, copies)

@@ -6,6 +6,7 @@ from typing import Self, TypeAlias
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.ensemble import BaggingClassifier, StackingClassifier, VotingClassifier
 from sklearn.utils.metaestimators import available_if
 
 from fbal.learners.settings import parts, settings
@@ -15,6 +16,7 @@ Rows: TypeAlias = np.ndarray | pd.DataFrame  # features, in the form that a lear
 BY_CLASS = ("class_weight", "sampling_strategy")  # dicts with a class for a key
 ONE_CLASS = ("pos_label", "constant")
 PRIORS = ("priors", "class_prior")  # a number for each class, in sorted order
+RENUMBERING = (BaggingClassifier, StackingClassifier, VotingClassifier)  # members see 0, 1, 2...
 
 
 class NamedClasses(ClassifierMixin, BaseEstimator):
@@ -86,15 +88,20 @@ def named_classes(learner: BaseEstimator) -> list[Hashable]:
     return named
 
 
+def unknown_classes(learner: BaseEstimator, classes: Sequence[Hashable]) -> list[Hashable]:
+    """The classes that the learner's settings name, and that are none of these."""
+    known = as_targets(classes).tolist()
+    return [name for name in named_classes(learner) if name not in known]
+
+
 def check_named_classes(learner: BaseEstimator, classes: Sequence[Hashable]) -> None:
     """Refuse a setting that names a class which does not exist, as it would do nothing."""
-    known = as_targets(classes).tolist()
-    for name in named_classes(learner):
-        if name not in known:
-            raise ValueError(
-                f"The learner's settings name the class {name!r}, but the classes are {known}. "
-                "Correct it or, if no row has that class yet, list it in classes=."
-            )
+    if unknown := unknown_classes(learner, classes):
+        raise ValueError(
+            f"The learner's settings name the class {unknown[0]!r}, but the classes are "
+            f"{as_targets(classes).tolist()}. Correct it or, if no row has that class yet, list it "
+            "in classes=."
+        )
 
 
 def awaits_a_class(learner: BaseEstimator, seen: np.ndarray) -> bool:
@@ -112,10 +119,14 @@ def _for_classes(
 ) -> BaseEstimator:
     """A copy of the learner whose weights and priors are for the classes seen so far."""
     learner, present = clone(learner), seen.tolist()
+    ensembles = [part for part in parts(learner) if isinstance(part, RENUMBERING)]
+    members = {id(member) for ensemble in ensembles for member in list(parts(ensemble))[1:]}
+    places = {name: place for place, name in enumerate(sorted(present))}
 
-    def narrowed(name: str, value: object) -> object:
+    def narrowed(name: str, value: object, is_member: bool) -> object:
         if name in BY_CLASS and isinstance(value, Mapping):
-            return {key: weight for key, weight in value.items() if key in present}
+            weights = {key: weight for key, weight in value.items() if key in present}
+            return {places[key]: weights[key] for key in weights} if is_member else weights
         if name in PRIORS and names is not None and np.shape(np.asarray(value)) == names.shape:
             priors = np.asarray(value)[np.isin(np.sort(names), seen)]
             return priors / priors.sum()
@@ -124,5 +135,5 @@ def _for_classes(
     for part in parts(learner):
         for name in (*BY_CLASS, *PRIORS):
             if getattr(part, name, None) is not None:
-                setattr(part, name, narrowed(name, getattr(part, name)))
+                setattr(part, name, narrowed(name, getattr(part, name), id(part) in members))
     return learner

@@ -10,7 +10,7 @@ from fbal.learners.class_names import Rows
 from fbal.learners.settings import Needs, needs_of
 from fbal.tables.checks import Names, check_columns, listed
 from fbal.tables.encoding import Encoding
-from fbal.tables.features import IGNORED, LEAK, Values, examine
+from fbal.tables.features import CONSTANT, IGNORED, LEAK, Values, examine
 
 
 class Preparation:
@@ -37,10 +37,11 @@ class Preparation:
         self.left_out = self.features.left_out
         self._names = table.columns
         # A column that is left out keeps its place, and says nothing: one cell stands in each row.
+        # That is a number, which any step can pass through, unless the column was constant.
         self._blanks: dict[Hashable, pd.Series] = {}
         if self.needs.form == "table":
-            for name in self.left_out:
-                cells = table[name]
+            for name, why in self.left_out.items():
+                cells = table[name] if why == CONSTANT else pd.Series([1.0])
                 self._blanks[name] = cells.iloc[[cells.notna().argmax()]]
 
     def matrix(self, values: Values, rows: np.ndarray) -> np.ndarray:
@@ -74,7 +75,7 @@ def prepare(
     *,
     ignore: Names = None,
     keep: Names = None,
-    labelled: np.ndarray | None = None,
+    groups: np.ndarray | None = None,
     held_out: np.ndarray | None = None,
     notes: bool = True,
 ) -> tuple[Preparation, Values]:
@@ -88,8 +89,8 @@ def prepare(
         The columns that it asks for one by one are used even if they look like ids or free text.
     ignore, keep : column name or list of them, optional
         Columns to leave out, and columns to use whatever they look like.
-    labelled : numpy.ndarray, optional
-        The positions of the labelled rows, if some rows have no label.
+    groups : numpy.ndarray, optional
+        The labels as `label_groups` gives them, if some rows have none.
     held_out : numpy.ndarray, optional
         The positions of rows that have no say in the medians, scales and categories.
     notes : bool
@@ -107,7 +108,7 @@ def prepare(
     if table.shape[1] == 0:
         raise ValueError("The table has no column but the label. Add some to learn from.")
     needs = needs_of(learner, table.columns.tolist())
-    features, values = examine(table, ignore, keep, labelled, wanted=needs.named)
+    features, values = examine(table, ignore, keep, groups, wanted=needs.named)
     for name in needs.named:
         if features.left_out.get(name) in (IGNORED, LEAK):
             raise ValueError(

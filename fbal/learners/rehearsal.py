@@ -11,7 +11,7 @@ from fbal.learners.logistic import Logistic
 from fbal.learners.model import Model, Prepared
 from fbal.learners.preparation import prepare
 from fbal.learners.settings import needs_of
-from fbal.tables.encoding import fill_gaps
+from fbal.tables.encoding import median_imputer
 
 
 def bind_to_split(
@@ -40,7 +40,11 @@ def bind_to_split(
     """
     inputs = None
     if data.coded and _takes_codes(learner, data):
-        X, test_inputs = fill_gaps(data.matrix[rows], data.matrix[test_rows])
+        X, test_inputs = data.matrix[rows], data.matrix[test_rows]
+        if gappy := [part for part in (X, test_inputs) if np.isnan(part).any()]:
+            imputer = median_imputer().fit(X)
+            for part in gappy:
+                part[:] = imputer.transform(part)
     else:
         table, test_table = data.X.iloc[rows], data.X.iloc[test_rows]
         preparation, values = prepare(

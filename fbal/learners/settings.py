@@ -4,9 +4,18 @@ from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
+import pandas as pd
 from sklearn.base import BaseEstimator, clone
 from sklearn.compose import ColumnTransformer
-from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, OrdinalEncoder, TargetEncoder
+from sklearn.feature_selection import VarianceThreshold, chi2
+from sklearn.impute import SimpleImputer
+from sklearn.preprocessing import (
+    FunctionTransformer,
+    OneHotEncoder,
+    OrdinalEncoder,
+    PolynomialFeatures,
+    TargetEncoder,
+)
 from sklearn.utils import get_tags
 
 # Steps that are written for the user's own columns, with their text and their gaps.
@@ -29,6 +38,7 @@ COLUMN_SETTINGS = frozenset(
 )  # fmt: skip
 KEYWORDS = ("", "from_dtype", "pairwise", "no_interactions", "auto")  # values that name no column
 LIBRARIES = ("sklearn", "xgboost", "lightgbm", "fbal")  # whose settings are known here
+OWN_UNITS = ("fbal", "sklearn.preprocessing", "sklearn.feature_extraction")  # see `_keeps_units`
 
 
 class Needs(NamedTuple):
@@ -70,18 +80,18 @@ def needs_of(learner: BaseEstimator, columns: Sequence[Hashable]) -> Needs:
     by_column = [value for name, value in settings(learner) if _is_by_column(name, value)]
 
     form: Literal["matrix", "columns", "table"] = "columns" if by_column else "matrix"
-    if own_names or any(isinstance(s, TABLE_READERS) or not _is_from(s, LIBRARIES) for s in steps):
+    if own_names or any(map(_reads_the_table, steps)):
         form = "table"
     named = [*own_names, *_texts_in(by_column), *_picked_columns(everything, columns)]
 
     innermost = [part for part in everything if not any(map(_predicts, list(parts(part))[1:]))]
     predictors = [part for part in innermost if _predicts(part)]
     trees = all(hasattr(part, "max_depth") for part in predictors)
-    # A pipeline's steps take the user's units, and naive Bayes on counts takes no negative number.
-    keeps_units = bool(steps) or any(map(_keeps_units, predictors))
+    only_splits = trees and not steps
+    keeps_units = any(map(_keeps_units, [*steps, *predictors]))
     return Needs(
         form=form,
-        standardise=form == "matrix" and not trees and not keeps_units,
+        standardise=form == "matrix" and not only_splits and not keeps_units,
         trees=trees,
         gaps=any(_is_from(step, ("sklearn.impute",)) for step in steps),
         named=[name for name in columns if name in named],
@@ -143,8 +153,21 @@ def _is_transformer(part: object) -> bool:
     return hasattr(type(part), "transform") and not _predicts(part)
 
 
+def _reads_the_table(step: BaseEstimator) -> bool:
+    if isinstance(step, FunctionTransformer) and isinstance(step.func, np.ufunc):
+        return False  # such as np.log1p, which takes numbers alone
+    return isinstance(step, TABLE_READERS) or not _is_from(step, LIBRARIES)
+
+
 def _keeps_units(part: BaseEstimator) -> bool:
-    if _is_from(part, ("fbal",)):  # fbal's learners do their own scaling
+    """Whether it scales numbers itself, has a setting in their units, or takes no negative one."""
+    if _is_from(part, OWN_UNITS) and not isinstance(part, PolynomialFeatures):
+        return True
+    if isinstance(part, VarianceThreshold) or getattr(part, "score_func", None) is chi2:
+        return True
+    if isinstance(part, SimpleImputer) and part.strategy == "constant":
+        return True
+    if not pd.isna(getattr(part, "missing_values", None)):  # a number that stands for a gap
         return True
     return hasattr(part, "__sklearn_tags__") and get_tags(part).input_tags.positive_only
 

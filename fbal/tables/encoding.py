@@ -4,6 +4,8 @@ from collections.abc import Hashable
 
 import numpy as np
 import pandas as pd
+from sklearn.impute import SimpleImputer
+from sklearn.preprocessing import StandardScaler
 
 from fbal.tables.features import Features, Values
 from fbal.tables.kinds import UNSEEN
@@ -33,96 +35,89 @@ class Encoding:
         self, features: Features, values: Values, *, standardise: bool, number_rare: bool
     ) -> None:
         self.features = features
-        self._median: Values = {}
-        self._mean_and_scale: dict[Hashable, tuple[np.ndarray, np.ndarray]] = {}
-        self._common: Values = {}  # the codes that get a column each
-        self._rare_number: Values = {}  # by code; the last is for UNSEEN
+        self._numeric = [column for column in features.columns if column.kind != "category"]
+        self._imputer = median_imputer()
+        self._scaler = StandardScaler(copy=False) if standardise else None
+        if self._numeric:
+            block = self._stack(values, slice(None))
+            self._imputer.fit(block)
+            if self._scaler is not None:
+                self._scaler.fit(self._imputer.transform(block))
 
-        n_categorical = sum(column.kind == "category" for column in features.columns)
-        share = MOST_INDICATORS // max(n_categorical, 1)
+        share = MOST_INDICATORS // max(len(features.columns) - len(self._numeric), 1)
         room = min(MOST_CATEGORIES, max(share, 1 if number_rare else FEWEST_CATEGORIES))
+        self._common: Values = {}  # the codes that get a column each
+        self._rare: dict[Hashable, pd.Index] = {}  # those that are numbered, commonest first
         is_indicator: list[bool] = []
         for column in features.columns:
-            name, own = column.name, values[column.name]
-            if column.categories is not None and column.kind == "category":
-                counts = np.bincount(own, minlength=len(column.categories))
-                by_count = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
-                n_common = room - 1 if number_rare and len(by_count) > room else room
-                common, rare = by_count[:n_common], by_count[n_common:]
-                self._common[name] = np.sort(common)
-                is_indicator += [True] * len(common)
-                if number_rare and len(rare):
-                    self._rare_number[name] = np.zeros(len(counts) + 1)
-                    self._rare_number[name][rare] = 1 + np.arange(len(rare))
-                    is_indicator.append(False)
-            else:
-                self._median[name] = median_of_known(own)
+            if column.kind != "category":
                 is_indicator += [False] * column.width
-                if standardise:
-                    filled = self._fill(name, own)
-                    spread = filled.std(axis=0)
-                    self._mean_and_scale[name] = filled.mean(axis=0), np.where(spread, spread, 1)
+                continue
+            counts = np.bincount(values[column.name])
+            by_count = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
+            has_rare = number_rare and len(by_count) > room
+            self._common[column.name] = np.sort(by_count[: room - 1 if has_rare else room])
+            is_indicator += [True] * len(self._common[column.name])
+            if has_rare:
+                self._rare[column.name] = pd.Index(by_count[room - 1 :])
+                is_indicator.append(False)
         self.is_indicator = np.array(is_indicator or [False])  # a learner needs a column
 
     def matrix(self, values: Values, rows: np.ndarray, fill: bool = True) -> np.ndarray:
         """[row, encoded column], in the table's order. An unseen category is 0 in every column."""
-        X = np.zeros((len(rows), len(self.is_indicator)), order="F")
-        start = 0
+        numbers = self._numbers(values, rows, fill)
+        encoded = []  # a row for each column of the matrix
         for column in self.features.columns:
-            for block in self._blocks(column.name, values[column.name][rows], fill):
-                block = block[:, None] if block.ndim == 1 else block  # noqa: PLW2901
-                X[:, start : start + block.shape[1]] = block
-                start += block.shape[1]
-        return X
+            if column.name in numbers:
+                encoded.append(numbers[column.name])
+                continue
+            codes = values[column.name][rows]
+            # OneHotEncoder would find the codes again, which adds a tenth to a call of `suggest`.
+            encoded.append(self._common[column.name][:, None] == codes)
+            if column.name in self._rare:
+                encoded.append(1 + self._rare[column.name].get_indexer(codes))
+        return np.vstack(encoded or [np.zeros(len(rows))], dtype=np.float64).T
 
     def by_column(self, values: Values, rows: np.ndarray) -> dict[Hashable, np.ndarray]:
         """One array for each column: numbers with no gaps, or a pandas category of codes."""
-        arrays = {}
+        arrays = {name: own[0] for name, own in self._numbers(values, rows, True).items()}
         for column in self.features.columns:
-            own = values[column.name][rows]
-            if column.categories is not None and column.kind == "category":
-                codes = np.where(own == UNSEEN, len(column.categories), own)
-                arrays[column.name] = pd.Categorical(codes, range(len(column.categories) + 1))
-            elif column.kind == "vector":
+            if column.kind == "vector":
                 raise ValueError(
                     f"The learner has a setting by column, but {column.name!r} holds vectors. "
                     "Give each of their numbers a column."
                 )
-            else:
-                arrays[column.name] = self._fill(column.name, own)
+            if column.categories is not None and column.kind == "category":
+                codes, other = values[column.name][rows], len(column.categories)
+                codes = np.where(codes == UNSEEN, other, codes)
+                arrays[column.name] = pd.Categorical(codes, range(other + 1))
         return arrays
 
-    def _blocks(self, name: Hashable, own: np.ndarray, fill: bool) -> list[np.ndarray]:
-        if name in self._common:
-            one_hot = (self._common[name][:, None] == own).T
-            numbers = [self._rare_number[name][own]] if name in self._rare_number else []
-            return [one_hot, *numbers]
-        if fill:
-            own = self._fill(name, own)
-        if name in self._mean_and_scale:
-            mean, scale = self._mean_and_scale[name]
-            own = (own - mean) / scale
-        return [own]
+    def _numbers(self, values: Values, rows: np.ndarray, fill: bool) -> Values:
+        """Each numeric column as [place in its cell, row]."""
+        if not self._numeric:
+            return {}
+        block = self._stack(values, rows)
+        if len(rows) and fill:
+            block = self._imputer.transform(block)
+        if len(rows) and self._scaler is not None:
+            block = self._scaler.transform(block)
+        ends = np.cumsum([column.width for column in self._numeric])
+        parts = np.split(block.T, ends[:-1])
+        return {column.name: part for column, part in zip(self._numeric, parts, strict=True)}
 
-    def _fill(self, name: Hashable, own: np.ndarray) -> np.ndarray:
-        return np.where(np.isnan(own), self._median[name], own)
-
-
-def median_of_known(values: np.ndarray) -> np.ndarray:
-    """The median of each column, passing over its gaps; 0 where there is nothing else."""
-    if values.ndim > 1:
-        return np.array([median_of_known(column) for column in values.T])
-    known = values[~np.isnan(values)]
-    return np.asarray(np.median(known) if len(known) else 0.0)
+    def _stack(self, values: Values, rows: np.ndarray | slice) -> np.ndarray:
+        """[row, number]. One call of scikit-learn for each column would outlast the forest."""
+        return np.vstack([values[column.name][rows].T for column in self._numeric]).T
 
 
-def fill_gaps(X: np.ndarray, X_test: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Fill missing cells in place with their column's median, in which test rows have no say."""
-    for column in np.flatnonzero(np.isnan(X).any(axis=0) | np.isnan(X_test).any(axis=0)):
-        median = median_of_known(X[:, column])
-        for part in (X, X_test):
-            part[np.isnan(part[:, column]), column] = median
-    return X, X_test
+def median_imputer() -> SimpleImputer:
+    """It fills gaps in place with their column's median, or with 0 where there is nothing else."""
+    return SimpleImputer(strategy=_median, keep_empty_features=True, copy=False)
+
+
+def _median(known: np.ndarray) -> float:
+    return np.median(known) if len(known) else 0.0  # strategy="median" sorts, at thrice the cost
 
 
 def group_copies(values: Values, n_rows: int) -> np.ndarray:

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.special import bdtrc
 
 from fbal.tables.checks import check_columns, check_limit, note
 from fbal.tables.columns import spelt_alike
-from fbal.tables.kinds import GAPS, Column, recognise, vector_width
+from fbal.tables.kinds import Column, recognise, vector_width
+from fbal.tables.leaks import NEARLY_ALL, follows_the_label
 
 # Why a column is left out.
 IGNORED = "ignored"
@@ -26,8 +26,6 @@ ID_SHARE = 0.9  # of an id's values are different: a row may have been entered t
 COUNTER_SHARE = 0.98  # the same for a column whose name does not say that it is an id
 FEWEST_ROWS = 20  # in fewer, whole numbers may all differ by chance, and cells all be empty
 FREE_CATEGORIES = 20  # a text column may have this many values more than half its filled cells
-LEAK_SHARE = 0.9  # of a leaking column's entries lie in labelled rows...
-LEAK_CHANCE = 1e-3  # ...which chance would bring about less often than this
 
 Values = dict[Hashable, np.ndarray]  # by column name, as `Column.read` gives them
 
@@ -84,7 +82,7 @@ class Features:
         for column in self.columns:
             own = values[column.name]
             expected = len(own) >= FEWEST_ROWS and column.name in self.filled
-            if expected and not _is_filled(column, own).any():
+            if expected and not column.is_filled(own).any():
                 note(
                     f"The model relies on {column.name!r}, which is empty or new in every row. "
                     "If it is not known before the label, fit again with it in ignore=."
@@ -98,7 +96,7 @@ def examine(
     table: pd.DataFrame,
     ignore: Collection[Hashable] = (),
     keep: Collection[Hashable] = (),
-    labelled: np.ndarray | None = None,
+    groups: np.ndarray | None = None,
     wanted: Collection[Hashable] = (),
 ) -> tuple[Features, Values]:
     """Decide which columns are features, and read them.
@@ -109,8 +107,8 @@ def examine(
         The table without its label column.
     ignore, keep : collection of column names
         Columns to leave out, and columns to use unless they are constant.
-    labelled : numpy.ndarray, optional
-        The positions of the labelled rows, if some rows have no label.
+    groups : numpy.ndarray, optional
+        The labels as `label_groups` gives them, if some rows have none.
     wanted : collection of column names
         Columns to use even if they look like ids or free text, but not if they leak the label.
 
@@ -135,7 +133,7 @@ def examine(
         unasked = name not in keep and name not in wanted
         if _is_constant(own_values):
             left_out[name] = CONSTANT
-        elif name not in keep and _follows_the_label(column, own_values, labelled):
+        elif name not in keep and follows_the_label(column, own_values, groups):
             left_out[name] = LEAK
         elif unasked and column.kind == "category" and _is_free_text(column, own_values):
             left_out[name] = FREE_TEXT
@@ -148,26 +146,18 @@ def examine(
     # With nothing else to learn from, an unnamed count such as 0, 1, 2... is the measurement.
     counters = [name for name, why in left_out.items() if why == ID and not _named_as_id(name)]
     if counters and not columns:
-        return examine(table, ignore, keep, labelled, [*wanted, *counters])
-    filled = {own.name for own in columns if _is_filled(own, values[own.name]).mean() > LEAK_SHARE}
+        return examine(table, ignore, keep, groups, [*wanted, *counters])
+    filled = {own.name for own in columns if own.is_filled(values[own.name]).mean() > NEARLY_ALL}
     return Features(columns, left_out, filled), values
 
 
 def _is_constant(values: np.ndarray) -> bool:
-    if len(values) == 0:
-        return True
-    return not np.any(np.fmin.reduce(values) < np.fmax.reduce(values))  # these pass over NaN
-
-
-def _is_filled(column: Column, values: np.ndarray) -> np.ndarray:
-    if column.kind == "category" and column.categories is not None:
-        is_gap = [category in GAPS for category in column.categories.tolist()]
-        return ~np.array([*is_gap, True])[values]  # the last is for UNSEEN
-    return ~np.isnan(values if values.ndim == 1 else values[:, 0])
+    # fmin and fmax pass over NaN.
+    return len(values) == 0 or not np.any(np.fmin.reduce(values) < np.fmax.reduce(values))
 
 
 def _is_free_text(column: Column, codes: np.ndarray) -> bool:
-    filled = codes[_is_filled(column, codes)]
+    filled = codes[column.is_filled(codes)]
     n_different = np.count_nonzero(np.bincount(filled))
     names_the_rows = n_different >= max(2, ID_SHARE * len(filled)) and len(filled) > len(codes) / 2
     return bool(names_the_rows or n_different > FREE_CATEGORIES + len(filled) / 2)
@@ -188,30 +178,3 @@ def _is_id(name: Hashable, values: np.ndarray) -> bool:
     is_time = TIME_NAME.search(str(name)) or YEARS[0] <= low <= high <= YEARS[1]
     counts_rows = n >= FEWEST_ROWS and COUNTER_SHARE * n <= high - low + 1 <= 2 * n
     return counts_rows and not is_time and len(pd.unique(values)) >= COUNTER_SHARE * n
-
-
-def _follows_the_label(column: Column, values: np.ndarray, labelled: np.ndarray | None) -> bool:
-    """Whether the column gets its entry when a row gets its label, as a treatment or a date does.
-
-    Until then its cell is a gap, or a placeholder such as 0 or "pending".
-    """
-    if labelled is None or not 0 < len(labelled) < len(values):
-        return False
-    if _only_in_labelled_rows(_is_filled(column, values), labelled):
-        return True
-    if values.ndim > 1:
-        return False
-    some_unlabelled = np.sort(np.delete(values, labelled)[:FEWEST_ROWS])
-    is_entry = values != some_unlabelled[len(some_unlabelled) // 2]
-    # A strategy may have bought every row of a rare category. A leak is in many labelled rows.
-    return is_entry[labelled].mean() > 1 / 3 and _only_in_labelled_rows(is_entry, labelled)
-
-
-def _only_in_labelled_rows(is_entry: np.ndarray, labelled: np.ndarray) -> bool:
-    n_entries, n_labelled = np.count_nonzero(is_entry), np.count_nonzero(is_entry[labelled])
-    if n_labelled == 0 or n_labelled < LEAK_SHARE * n_entries:
-        return False
-    chance = bdtrc(n_labelled - 1, n_entries, len(labelled) / len(is_entry))  # binomial tail
-    # Where most rows are labelled, most entries of any column lie in them.
-    share_elsewhere = (n_entries - n_labelled) / (len(is_entry) - len(labelled))
-    return bool(chance < LEAK_CHANCE and share_elsewhere <= 1 - LEAK_SHARE)

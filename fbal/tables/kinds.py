@@ -57,11 +57,19 @@ class Column:
             return np.where(codes == UNSEEN, np.nan, codes) if self.kind == "rank" else codes
         if self.kind == "vector":
             values = _stack_vectors(cells, self.width)
-        elif infer_dtype(cells) in NOT_TEXT:
+        elif (stored_as := infer_dtype(cells)) in NOT_TEXT:
+            if strict and (stored_as in DATE_TYPES) != (self.kind == "date") and cells.count():
+                raise ValueError(f"{self.name!r} held {self.kind}s, and now holds {stored_as}s.")
             values = as_numbers(cells)
         else:
             values = _parse_text(cells, self.kind, strict)
         return _finite(values)
+
+    def is_filled(self, values: np.ndarray) -> np.ndarray:
+        """Which of the values from `read` are neither a gap nor an unseen category."""
+        if self.categories is not None and self.kind == "category":
+            return np.append(~self.categories.isin(GAPS), False)[values]  # the last is for UNSEEN
+        return ~np.isnan(values if values.ndim == 1 else values[:, 0])
 
 
 def recognise(cells: pd.Series) -> tuple[Column, np.ndarray]:

@@ -7,12 +7,15 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import infer_dtype
 
-from fbal.tables.checks import Names, check_limit, check_table, listed, note
+from fbal.tables.checks import Names, check_limit, listed, note
 from fbal.tables.columns import as_text, spelt_alike
 
 MOST_CODES = 20  # whole numbers that stand for classes are this few, or repeat, or lie this close
 FEWEST_MEASURED = 3  # labels: two different numbers are as likely to be two classes
 MEASURED_SHARE = 0.75  # of measurements differ from all the others
+LONGEST_SCALE = 11  # different whole numbers: a rating from 0 to 10
+FEWEST_ALIKE = 5  # rows make a group
+UNLABELLED = -1
 
 
 class Labels(NamedTuple):
@@ -22,12 +25,6 @@ class Labels(NamedTuple):
     rows: np.ndarray  # positions in the table
     y: np.ndarray  # measurements, or places in `classes`
     classes: pd.Index  # as the user wrote them
-
-
-def read_labels(table: pd.DataFrame, label: Hashable, task: str | None, classes: Names) -> Labels:
-    """Read a table's `label` column. See `labels_in` for `task` and `classes`."""
-    check_table(table, [label])
-    return labels_in(table[label], task, classes)
 
 
 def labels_in(column: pd.Series, task: str | None, classes: Names) -> Labels:
@@ -50,13 +47,8 @@ def labels_in(column: pd.Series, task: str | None, classes: Names) -> Labels:
     first_rows = rows[np.unique(places, return_index=True)[1]]
     as_written = column.iloc[first_rows]
 
-    if task is None and not declared and _is_measured(numbers, len(rows), infer_dtype(as_written)):
-        task = "regression"
-        if (numbers == np.rint(numbers)).all():
-            note(
-                f"{column.name!r} has {len(names)} different whole numbers, and is taken to be a "
-                "measurement. Confirm or object with task=."
-            )
+    if task is None and not declared:
+        task = _guess_task(column.name, numbers, len(rows), infer_dtype(as_written))
     if task == "regression":
         if not np.isfinite(numbers).all():
             raise ValueError(
@@ -72,9 +64,12 @@ def labels_in(column: pd.Series, task: str | None, classes: Names) -> Labels:
     return Labels("classification", rows, places, pd.Index([_tidy(own) for own in as_written]))
 
 
-def labelled_rows(column: pd.Series) -> np.ndarray:
-    """The positions of the cells that are neither missing nor blank."""
-    return _sort_labels(column)[0]
+def label_groups(column: pd.Series) -> np.ndarray:
+    """A number for each row's class, or UNLABELLED. Rare labels, as measurements are, share 0."""
+    rows, places, _, _ = _sort_labels(column)
+    groups = np.full(len(column), UNLABELLED)
+    groups[rows] = np.where(np.bincount(places)[places] >= FEWEST_ALIKE, 1 + places, 0)
+    return groups
 
 
 def check_task(task: str | None) -> None:
@@ -83,9 +78,21 @@ def check_task(task: str | None) -> None:
 
 
 def looks_measured(numbers: np.ndarray, n_labels: int) -> bool:
-    """Whether these different whole numbers, among so many labels, are like prices or ages."""
+    """Whether these different numbers, among so many labels, are like weights, prices or ages."""
+    if _has_fractions(numbers) or len(numbers) > MOST_CODES:
+        return True
     seldom_repeat = len(numbers) >= max(FEWEST_MEASURED, MEASURED_SHARE * n_labels)
-    return len(numbers) > MOST_CODES or (seldom_repeat and np.ptp(numbers) > MOST_CODES)
+    return bool((seldom_repeat or len(numbers) > LONGEST_SCALE) and np.ptp(numbers) > MOST_CODES)
+
+
+def note_guess(name: Hashable, numbers: np.ndarray, task: str) -> None:
+    """Tell how whole numbers were taken, unless they are classes as few as those of a rating."""
+    if not _has_fractions(numbers) and (task == "regression" or len(numbers) > LONGEST_SCALE):
+        taken_for = "a measurement" if task == "regression" else "classes"
+        note(
+            f"{name!r} has {len(numbers)} different whole numbers, and is taken to be {taken_for}. "
+            "Confirm or object with task=."
+        )
 
 
 def _sort_labels(column: pd.Series) -> tuple[np.ndarray, np.ndarray, list[str], np.ndarray]:
@@ -111,14 +118,21 @@ def _sort_labels(column: pd.Series) -> tuple[np.ndarray, np.ndarray, list[str], 
     return rows[is_label], places, names[order].tolist(), numbers[order]
 
 
-def _is_measured(numbers: np.ndarray, n_labels: int, stored_as: str) -> bool:
-    is_number = np.isfinite(numbers)
-    known = numbers[is_number]
-    has_fractions = bool((known != np.rint(known)).any())
-    if is_number.all():
-        return has_fractions or (stored_as != "string" and looks_measured(known, n_labels))
-    # Mostly numbers, with a word among them, is a slip in a measurement, which is then refused.
-    return is_number.mean() > 0.5 and (has_fractions or looks_measured(known, n_labels))
+def _guess_task(name: Hashable, numbers: np.ndarray, n_labels: int, stored_as: str) -> str:
+    known = numbers[np.isfinite(numbers)]
+    if len(known) < len(numbers):
+        # Mostly numbers, with a word among them, is a slip in a measurement, which is then refused.
+        is_slip = len(known) > len(numbers) / 2 and looks_measured(known, n_labels)
+        return "regression" if is_slip else "classification"
+    if stored_as == "string" and not _has_fractions(known):
+        return "classification"
+    task = "regression" if looks_measured(known, n_labels) else "classification"
+    note_guess(name, known, task)
+    return task
+
+
+def _has_fractions(numbers: np.ndarray) -> bool:
+    return bool((numbers != np.rint(numbers)).any())
 
 
 def _check_spelling(names: list[str], declared: list[str]) -> None:
