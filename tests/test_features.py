@@ -153,6 +153,14 @@ def test_a_column_filled_in_for_a_rare_class_alone_is_no_feature(rng, refund):
     assert model.audit == fbal.fit(table, "y", audit=range(70, 130)).audit
 
 
+@pytest.mark.parametrize(("n_flagged", "share"), [(8, 1), (20, 0.6), (45, 0.6)])
+def test_a_rare_category_that_a_strategy_has_bought_whole_is_no_leak(rng, n_flagged, share):
+    rows = np.arange(800)
+    y = np.where(rows < share * n_flagged, "rare", np.where(rows % 2, "a", "b"))
+    table = known({"flag": rows < n_flagged, "x": rng.random(800)}, y, 100)
+    assert fbal.fit(table, "y").left_out == {}
+
+
 def test_new_rows_from_one_site_are_no_sign_of_a_leak(rng):
     site = np.append(rng.choice(list("abcde"), 300), ["c"] * 20)
     table = known({"site": site, "x": rng.random(320)}, np.isin(site, ["a", "c"]), 300)

@@ -1,6 +1,7 @@
 """`suggest` and `fit` on the tables that users bring."""
 
 import tracemalloc
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -203,9 +204,6 @@ def test_a_strategy_sees_the_budget_and_never_a_skipped_row():
     assert list(fbal.suggest(blobs(FEW)[0], "y", 7, 2, strategy=first, skip=[1, 3])) == [2, 4]
 
 
-SO_MANY_CLASSES = pytest.mark.filterwarnings("ignore:.*taken to be classes")
-
-
 @pytest.mark.parametrize(
     ("labels", "options", "classes"),
     [
@@ -221,11 +219,12 @@ SO_MANY_CLASSES = pytest.mark.filterwarnings("ignore:.*taken to be classes")
         ([0.5, 1.5], {"task": "classification"}, [0.5, 1.5]),
         ([3.71, 2.0], {}, []),
         (["3.71", "2"], {}, []),
-        pytest.param(range(20), {}, list(range(20)), marks=SO_MANY_CLASSES),
+        (range(20), {}, list(range(20))),
         ([1, 2], {"task": "regression"}, []),
     ],
 )
 def test_the_task_and_the_classes(labels, options, classes):
+    warnings.filterwarnings("ignore", ".*20 different whole numbers, and is taken to be classes")
     table = blobs()[0].assign(y=pd.Series(labels))
     model = fbal.fit(table, "y", **options)
     assert model.task == ("classification" if classes else "regression")

@@ -9,6 +9,7 @@ from fbal.tables.labels import FEWEST_ALIKE, UNLABELLED
 
 NEARLY_ALL = 0.9
 LEAK_CHANCE = 1e-3  # chance puts so many entries in the labelled rows less often than this
+FEWEST_MARKED = 12  # rows of a class: a strategy buys about ten of a kind before it is sure
 SAMPLE = 200  # unlabelled rows, in which placeholders are looked for
 FEWEST_ROWS_A_CLASS = 10  # on average; with fewer, a column can match the label by chance
 
@@ -34,15 +35,11 @@ def follows_the_label(column: Column, values: np.ndarray, groups: np.ndarray | N
     if not placeholders or not _gather_in(is_labelled, is_entry):
         return False
 
-    # A strategy may have bought every row of a rare category, and a few new rows may all come
-    # from one site. A leak is in many of the labelled rows of the classes that it goes with.
-    groups, is_entry = groups[is_labelled], is_entry[is_labelled]
-    if len(placeholders) > 1:
-        return bool(is_entry.mean() >= NEARLY_ALL)
-    share_by_class = pd.Series(is_entry).groupby(groups).transform("mean").to_numpy()
-    concerned = is_entry[share_by_class > 1 - NEARLY_ALL]
-    share_needed = NEARLY_ALL if is_labelled.mean() > 1 / 2 else 1 / 3
-    return bool(concerned.sum() >= FEWEST_ALIKE and concerned.mean() > share_needed)
+    if is_entry[is_labelled].mean() >= NEARLY_ALL:
+        return True
+    # Where most rows are labelled, the few new ones may all come from one site.
+    share_needed = NEARLY_ALL if is_labelled.mean() > 1 / 2 else 1 / 2
+    return len(placeholders) == 1 and _fills_its_classes(is_entry, groups, share_needed)
 
 
 def copies_the_label(values: np.ndarray, y: np.ndarray, task: str) -> bool:
@@ -60,6 +57,17 @@ def _placeholders(column: Column, sample: np.ndarray) -> list[float]:
     different, counts = np.unique(sample, return_counts=True)
     share = 1 - NEARLY_ALL if column.kind == "category" else 1 / 2
     return different[(counts >= FEWEST_ALIKE) & (counts > share * len(sample))].tolist()
+
+
+def _fills_its_classes(is_entry: np.ndarray, groups: np.ndarray, share_needed: float) -> bool:
+    """Whether many rows of some classes have an entry, and hardly any other row does.
+
+    A strategy may buy every row of a rare category, but only while their labels are mixed.
+    """
+    share_in_class = pd.Series(is_entry).groupby(groups).transform("mean").to_numpy()
+    in_classes = is_entry[(share_in_class > 1 - NEARLY_ALL) & (groups != UNLABELLED)]
+    holds_them = in_classes.sum() >= max(FEWEST_MARKED, NEARLY_ALL * is_entry.sum())
+    return bool(holds_them and in_classes.mean() > share_needed)
 
 
 def _gather_in(is_labelled: np.ndarray, is_entry: np.ndarray) -> bool:
