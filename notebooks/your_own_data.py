@@ -20,6 +20,7 @@ similar = ""  # a labelled file like yours, to rehearse on; "" uses other census
 seeds = 30  # repeats of the rehearsal
 
 # %%
+import glob
 import itertools
 import tempfile
 import warnings
@@ -147,11 +148,10 @@ job
 # after each one. Small batches are best, as each is chosen with the answers to the last.
 
 # %%
-for number in itertools.count(1):
-    sheet = path.with_suffix(f".batch-{number}.xlsx")
-    if not sheet.exists():
-        break
-    job.collect(sheet)
+for returned in sorted(path.parent.glob(f"{glob.escape(path.stem)}.batch-*.xlsx")):
+    job.collect(returned)
+names = (path.with_suffix(f".batch-{number}.xlsx") for number in itertools.count(1))
+sheet = next(name for name in names if not name.exists() and name.name not in set(job.batches.file))
 if batch and not job.batches.out.any() and len(job.next()):
     job.export(sheet, batch)
 

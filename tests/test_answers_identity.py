@@ -191,3 +191,49 @@ def test_every_kind_of_parquet_cell_is_known_again():
     fbal.Labeller("t.parquet", "y", 9, ignore="long").answer({3: "1.10", 4: "b"})
     table[::-1].to_parquet("t.parquet", index=False)
     assert fbal.read_table("t.parquet").y.dropna().to_dict() == {26: "1.10", 25: "b", 29: "b"}
+
+
+def measurements(seed):
+    rng = np.random.default_rng(seed)
+    return {"site": rng.choice(list("ABC"), 30), "ph": rng.random(30), "mg": rng.random(30)}
+
+
+@pytest.mark.parametrize("key", [None, "id"])
+@pytest.mark.parametrize("ids", [ROWS + 1, ROWS**2, [f"S{n}" for n in ROWS]])
+def test_another_table_with_the_same_ids_gets_none_of_the_answers(ids, key):
+    start({3: "a", 8: "b", 20: "a"}, key, id=ids, **measurements(0))
+    other = pd.DataFrame({"id": ids, **measurements(1), "y": None})
+    with pytest.warns(TableNote, match="3 of the answers.*If this is another table"):
+        assert labels_by_old_row(other) == {}
+    own = dict.fromkeys(range(10, 20), "c")  # its own answers do not vouch for the old ones
+    with pytest.warns(TableNote):
+        fbal.Labeller("t.csv", "y", 20).answer(own)
+    with pytest.warns(TableNote, match="3 of the answers"):
+        assert labels_by_old_row(other) == own
+
+
+@pytest.mark.parametrize("answered", [[13], [13, 16, 23], [3, 13, 14]])
+@pytest.mark.parametrize("deleted", [[13], [13, 14], [11, 13, 14]])
+@pytest.mark.parametrize("ids", [ROWS + 1, [f"R{n}" for n in ROWS]])
+def test_rows_deleted_added_and_renumbered_among_similar_ones(ids, deleted, answered):
+    answers = {row: f"class {row}" for row in answered}
+    table = start(answers, id=ids, site=ROWS // 10, day=ROWS // 10 * 2, x=np.sin(ROWS))
+    added = pd.DataFrame({"site": 2, "day": 4, "x": np.cos(deleted)}, np.add(deleted, 100))
+    with pytest.warns(TableNote, match="meet no row"):
+        found = labels_by_old_row(pd.concat([table.drop(deleted), added]).assign(id=ids))
+    assert found == {row: label for row, label in answers.items() if row not in deleted}
+
+
+def test_row_numbers_hold_through_an_edit_that_leaves_only_coarse_columns():
+    table = start({3: "a", 8: "b"}, id=ROWS + 1, site=ROWS // 10, day=ROWS % 4, x=np.sin(ROWS))
+    assert labels_by_old_row(table.assign(x=1000 * table.x)) == {3: "a", 8: "b"}
+    assert labels_by_old_row(table.assign(x=table.x.mask(ROWS == 3, 9.5))) == {3: "a", 8: "b"}
+    table.loc[3, "x"], table.loc[8, ["site", "day", "x"]] = 9.5, [7, 7, 7.5]
+    with pytest.warns(TableNote, match=r"1 of the answers for 'y' \(id '9'\)"):
+        assert labels_by_old_row(table) == {3: "a"}
+
+
+def test_the_answers_of_a_renamed_label_column_are_named():
+    start({3: "a"}).rename(columns={"y": "kind"}).to_csv("t.csv", index=False)
+    with pytest.warns(TableNote, match="'kind' has no answers yet, but 'y' has"):
+        fbal.Labeller("t.csv", "kind", 9)

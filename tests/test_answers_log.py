@@ -300,3 +300,15 @@ def test_a_full_disk_saves_nothing_and_the_job_goes_on(room, earlier):
     (job := open_job()).answer(earlier)
     assert in_child(fill_the_disk, job) == 0
     assert labels() == earlier | {2: "c"}
+
+
+def test_an_answer_from_format_1_is_corrected_as_it_was_then():
+    shutil.copytree(SAMPLES / "answers-1", ".", dirs_exist_ok=True)
+    job = fbal.Labeller("birds.csv", "species", 9)
+    spent, old = job.spent, job.answers.query("kind == 'answer'")
+    job.answer({old.row.iloc[0]: "other"})
+    assert (job.table.species[old.row.iloc[0]], len(job.conflicts), job.spent) == (
+        "other",
+        0,
+        spent,
+    )

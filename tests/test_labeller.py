@@ -71,7 +71,8 @@ def test_a_label_column_that_the_file_lacks(path):
     with pytest.raises(ValueError, match=r"(?s)no column 'size'.*new=True"):
         fbal.Labeller(path, "size", 5)
     fbal.Labeller(path, "size", 5, new=True).answer({3: "3,71", 4: 2})
-    fbal.Labeller(path, "y", 5).answer({3: "a"})
+    with pytest.warns(TableNote, match="If the column was renamed"):
+        fbal.Labeller(path, "y", 5).answer({3: "a"})
     assert fbal.read_table(path).loc[3, ["size", "y"]].tolist() == [3.71, "a"]
     job = fbal.Labeller(path, "size", 5)
     assert (job.remaining, job.fit().task) == (3, "regression")
@@ -350,3 +351,39 @@ def test_a_batch_that_cannot_be_written_reserves_nothing(path):
 def test_an_unknown_keyword_is_named(path):
     with pytest.raises(TypeError, match="no keyword 'clases'"):
         fbal.Labeller(path, "y", 9, clases=["a"])
+
+
+@pytest.mark.parametrize("name", [None, "night"])
+def test_a_copy_that_someone_else_filled_in_does_not_correct_the_addressee(path, name):
+    job, batch, copy = fbal.Labeller(path, "y", 9), path.with_name("b.csv"), path.with_name("c.csv")
+    first, second = job.export(batch, 2, by="day")
+    fill(batch, ["a", "b"])
+    fill(batch, ["a", "c"], copy)
+    job.collect(batch)
+    with pytest.warns(TableNote, match="in conflict"):
+        job.collect(copy, by=name)
+    events = len(job.answers)
+    for again in (copy, batch):
+        with pytest.warns(TableNote, match="in conflict"):
+            job.collect(again)
+    with pytest.warns(TableNote, match="in conflict"):
+        assert (labels(job), len(job.answers)) == ({first: "a"}, events)
+    assert job.conflicts[["row", "label"]].to_numpy().tolist() == [[second, "b"], [second, "c"]]
+
+
+def test_a_batch_may_gain_a_title_capitals_and_more_sheets(path):
+    job, batch = fbal.Labeller(path, "y", 9), path.with_name("b.xlsx")
+    rows = job.export(path.with_name("b.csv"), 4)
+    lines = pd.read_csv(path.with_name("b.csv"), dtype=str)
+    lines.assign(mine="a").to_csv(path.with_name("b.csv"), index=False)
+    with pytest.warns(TableNote, match="If the labels are in 'mine'"):
+        assert job.collect(path.with_name("b.csv")) == 0
+    lines = lines.assign(y=list("abcd")).rename(columns=str.upper)
+    book = openpyxl.Workbook()  # its first sheet stays empty
+    book.create_sheet().append(["a", "means high"])
+    for part in (lines[:2], lines[2:]):
+        sheet = book.create_sheet()
+        for line in [["Monday"], [], list(lines), *part.to_numpy().tolist()]:
+            sheet.append(line)
+    book.save(batch)
+    assert (job.collect(batch), labels(job)) == (4, dict(zip(rows, "abcd", strict=True)))

@@ -191,11 +191,17 @@ def kill_the_kernel(notebook, given, path):
     for label in ("delivery", "billing"):
         notebook.shows(f"“{label}” was not saved. No row was on show.")
     notebook.settles_at(63)
+    given[waiting := notebook.row()] = "delivery"
+    notebook.type("delivry\n")
+    job = fbal.Labeller(path, "species", 70, strategy="random")
+    wait_for(lambda: "delivry" in job.answers.label.dropna().tolist())
     os.kill(int(kernel), signal.SIGKILL)
     notebook.page.get_by_role("dialog").get_by_role("button").last.click()  # "the kernel has died"
     notebook.run()
     expect(output).to_contain_text(re.compile(rf"kernel (?!{kernel})\d"), timeout=1000 * PATIENCE)
-    notebook.settles_at(63)
+    notebook.shows(f"Row {waiting}: “delivry” is a new class")  # it has outlived the widget
+    notebook.button("Use “delivery”").click()
+    notebook.settles_at(62)
 
 
 def race(notebook, given, path):
@@ -213,6 +219,6 @@ def race(notebook, given, path):
     rows = [int(row) for row in notebook.page.evaluate("onShow")]
     assert len(set(rows) - given.keys()) == 50
     given.update(zip(rows, labels, strict=True))
-    notebook.settles_at(13)
+    notebook.settles_at(12)
     log = fbal.Labeller(path, "species", 70, strategy="random").answers
-    assert log.how.tail(3).tolist() == ["chosen", "audit", "audit"]
+    assert log.how.tail(4).tolist() == ["chosen", "audit", "audit", "audit"]

@@ -82,3 +82,19 @@ def test_a_refusal_is_told_and_measurements_get_no_buttons(path):
     reply = ask("answer", position=2, text="8 mg")
     assert "'8 mg' in 'y' is not a number" in reply["fault"]
     assert (reply["state"]["classes"], reply["state"]["toChoose"]) == ([], 7)
+
+
+def test_a_new_class_waits_in_the_log_and_is_not_used_until_it_is_confirmed(path):
+    ask = widget(job := fbal.Labeller(path, "y", 9, by="day"))
+    night = widget(fbal.Labeller(path, "y", 9, by="night"))
+    for position, text in [(4, "biling"), (5, "refund"), (5, "")]:
+        ask("propose", position=position, text=text)
+    with pytest.warns(fbal.tables.TableNote, match=r"\(row 4\) are new classes"):
+        again = widget(fbal.Labeller(path, "y", 9, by="day"))
+    with pytest.warns(fbal.tables.TableNote):
+        assert (job.table.y.count(), job.spent, job.undo()) == (0, 0, None)
+    assert night("start")["proposals"] == []
+    (waiting,) = again("start")["proposals"]
+    assert (waiting["row"]["position"], waiting["text"]) == (4, "biling")
+    again("answer", position=4, text="billing")
+    assert (again("start")["proposals"], job.table.y.dropna().to_dict()) == ([], {4: "billing"})

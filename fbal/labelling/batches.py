@@ -64,9 +64,9 @@ def _author(job: Job, event: Event, position: int | None, by: str) -> str | None
     if position is None:
         exported = job.ledger.exports[event.ticket]
         entry = job.ledger.entries[job.ledger.row_of_ticket[event.ticket]]
-        by = by or (exported.by if exported.by != exported.file else "")
+        addressee = exported.by if exported.by != exported.file else ""
     else:
-        entry = job.entry(position)
+        entry, addressee = job.entry(position), ""
     earlier = [
         (author, file, label)
         for (ticket, author, file), label in entry.collected.items()
@@ -75,7 +75,10 @@ def _author(job: Job, event: Event, position: int | None, by: str) -> str | None
     for author, file, label in reversed(earlier):
         if file == event.file:
             return None if label == event.label else author
-    # A file that is new to the log may be a copy of one that it knows.
+    if not earlier:
+        return by or addressee or event.file
+    # A file that is new to the log may be a copy of one that it knows. If it differs, nothing says
+    # that the same person filled it in, so it must not pass for a correction.
     return None if any(label == event.label for *_, label in earlier) else by or event.file
 
 

@@ -15,6 +15,7 @@ from fbal.labelling.spelling import Spelling
 from fbal.labelling.suggest import Suggester
 from fbal.tables.answers import with_answers
 from fbal.tables.answers.job import Job
+from fbal.tables.answers.ledger import is_own
 from fbal.tables.answers.log import Event
 from fbal.tables.checks import TableNote, note
 from fbal.tables.labels import labels_in
@@ -125,7 +126,7 @@ class Desk:
                 entry = job.entry(position)
                 exported = any(export.how == "audit" for export in entry.out.values())
                 how = entry.how or ("audit" if drawn or exported or position in due else "chosen")
-                again = any(answer.entered_by == self.by for answer in entry.answers)
+                again = any(is_own(answer, self.by) for answer in entry.answers)
                 own_kind = kind or ("correction" if again else "answer")
                 event = Event(kind=own_kind, label=label, how=how)
                 events[position] = event if label else Event(kind="skip")
@@ -135,6 +136,12 @@ class Desk:
         self.own_events += draft.events
         if any(job.row_at[at] in job.ledger.conflicts or job.own[at] for at in answers):
             job.warn()
+
+    def propose(self, position: int, text: str, drawn: bool) -> None:
+        """Keep a new class until it is confirmed, without using it. No text withdraws it."""
+        event = Event(kind="proposal", label=text, how="audit" if drawn else "chosen")
+        with self.job.writing(self.by) as draft:
+            draft.add_at({position: event})
 
     def undo(self, kinds: Collection[str]) -> int | None:
         """Take back this person's last action of these kinds. Returns its row."""
@@ -151,7 +158,7 @@ class Desk:
         ledger = self.job.ledger
         for events in (self.own_events, ledger.events):
             for event in reversed(events):
-                mine = event.entered_by in (self.by, "")  # format 1 has no names
+                mine = is_own(event, self.by)
                 if mine and event.kind in kinds and event.action not in ledger.undone:
                     return event
         return None

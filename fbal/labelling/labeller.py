@@ -102,6 +102,7 @@ class Labeller:
             with suppress(OSError), job.writing(by):
                 pass
         note_stray_logs(source.path)
+        _note_renamed_label(job)
         job.warn()
         if job.ledger.paid and (fault := spelling.fault(job.counts)):
             note(fault)  # an error here would bar the correction
@@ -268,7 +269,8 @@ class Labeller:
         path : str or Path
             The batch, under any name.
         by : str, optional
-            Who filled it in. The default is the name given to `export`, or else the file's.
+            Who filled it in. The default is the name given to `export`, or else the file's. A
+            second copy that differs from the first is a conflict, unless `by` is the same.
 
         Returns
         -------
@@ -348,6 +350,16 @@ def _check_label_and_key(job: Job, key: list[str], new: bool) -> None:
             "key=, or leave it out."
         )
     job.rows.records([0])  # finds the id now, so that the first answer is as quick as the rest
+
+
+def _note_renamed_label(job: Job) -> None:
+    table = job.source.table
+    if job.label in table and not job.ledger.events:
+        for other in sorted(job.rows.labels.difference(table.columns)):
+            note(
+                f"{job.label!r} has no answers yet, but {other!r} has, which the file lacks. If "
+                "the column was renamed, give it its old name."
+            )
 
 
 def _login_name() -> str:

@@ -3,6 +3,8 @@
 import io
 import secrets
 from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
 from numbers import Real
 from pathlib import Path
 from typing import NamedTuple
@@ -13,9 +15,10 @@ import pandas as pd
 from fbal.tables.answers import format1
 from fbal.tables.answers.job import Job
 from fbal.tables.answers.records import cells_at
-from fbal.tables.cells import read_cells
-from fbal.tables.checks import check_table
+from fbal.tables.cells import under_header
+from fbal.tables.checks import check_table, note
 from fbal.tables.columns import as_text
+from fbal.tables.grid import TOP_ROWS, WORKBOOKS, Grid, read_grid
 from fbal.tables.writing import to_csv, unquote
 
 TICKET = "fbal ticket"
@@ -56,11 +59,52 @@ def batch_content(path: Path, job: Job, positions: np.ndarray, tickets: list[str
 def read_batch(path: Path, job: Job) -> tuple[list[Line], bool]:
     """The lines that have a label, and whether this form of file writes a decimal point."""
     try:
-        cells, point = read_cells(path, header=1)
-        check_table(cells := cells.fillna("").rename(columns=unquote), [job.label, TICKET])
+        grids = [read_grid(path, None, sheet, None) for sheet in _sheet_names(path)]
+        parts = [part for grid in grids if (part := _lines_in(grid, job.label)) is not None]
+        if not parts:
+            raise ValueError(f"It has no column {TICKET!r}, which ties each line to its row.")
     except ValueError as error:
         raise ValueError(f"{path.name} is not a batch as export wrote it. {error}") from None
-    filled, lines = cells[cells[job.label] != ""], dict[str, Line]()
+    lines = dict[str, Line]()
+    for cells in parts:
+        _add_lines(path, cells, job, lines)
+        _note_misplaced_labels(path, cells, job)
+    return list(lines.values()), grids[0].decimal_point
+
+
+def _sheet_names(path: Path) -> Sequence[str | None]:
+    from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum  # slow to import
+
+    if path.suffix.lower() in WORKBOOKS:  # `read_grid` explains a broken one
+        with suppress(CalamineError, OSError), CalamineWorkbook.from_path(path) as book:
+            return [one.name for one in book.sheets_metadata if one.typ == SheetTypeEnum.WorkSheet]
+    return [None]
+
+
+def _lines_in(grid: Grid, label: str) -> pd.DataFrame | None:
+    """The cells below the row that names the tickets. A sheet of notes has no such row."""
+    tops = [[cell.lower() for cell in column[:TOP_ROWS].to_pylist()] for column in grid.columns]
+    if not (headers := [top.index(TICKET) + 1 for top in tops if TICKET in top]):
+        return None
+    cells = under_header(grid, headers[0]).fillna("").rename(columns=unquote)
+    recased = {name.lower(): name for name in (label, TICKET) if name not in cells}
+    cells = cells.rename(columns=lambda name: recased.get(name.lower(), name))
+    check_table(cells, [label, TICKET])
+    return cells
+
+
+def _note_misplaced_labels(path: Path, cells: pd.DataFrame, job: Job) -> None:
+    known = {name.lower() for name in (job.label, TICKET, *job.rows.filled)}
+    for name in [] if any(cells[job.label]) else cells.columns:
+        if name.lower() not in known and any(cells[name]):
+            note(
+                f"In {path.name}, {job.label!r} is empty. If the labels are in {name!r}, move "
+                f"them to {job.label!r} and collect it again."
+            )
+
+
+def _add_lines(path: Path, cells: pd.DataFrame, job: Job, lines: dict[str, Line]) -> None:
+    filled = cells[cells[job.label] != ""]
     old = _format1_positions(filled, job)
     for number, text, ticket in filled[[job.label, TICKET]].itertuples():
         if export := job.ledger.exports.get(ticket):
@@ -78,7 +122,6 @@ def read_batch(path: Path, job: Job) -> tuple[list[Line], bool]:
                 "label. Delete one of them. Nothing was saved."
             )
     _check_lines_are_whole(path, cells[cells[TICKET].map(job.ledger.exports.__contains__)], job)
-    return list(lines.values()), point
 
 
 def _check_lines_are_whole(path: Path, cells: pd.DataFrame, job: Job) -> None:

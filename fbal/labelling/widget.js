@@ -159,9 +159,19 @@ class Queue {
       this.save({ row, text, isClass: true });
     } else {
       // The next row shows meanwhile, so that whatever is typed next is not joined to this.
-      this.unconfirmed.push({ row, text, nearest: completions(text, classes)[0] });
+      this.hold({ row, text });
+      this.propose(row, text);
     }
     this.advance();
+  }
+
+  hold({ row, text }) {
+    this.unconfirmed.push({ row, text, nearest: completions(text, this.classes)[0] });
+  }
+
+  /** The log keeps a new class while it waits, so that it outlives the tab. */
+  propose({ position, audit }, text) {
+    this.ask("propose", { position, text, audit });
   }
 
   save(answer) {
@@ -187,6 +197,7 @@ class Queue {
 
   withdraw(answer) {
     this.unconfirmed = this.unconfirmed.filter((other) => other !== answer);
+    this.propose(answer.row, "");
     this.putAside();
     this.show(answer.row);
     this.advance();
@@ -402,8 +413,8 @@ class Screen {
     const { state, row, left, saving, unconfirmed, stalled } = this.queue;
     const budget = `${left.all} of ${state.budget} labels left.`;
     const out = state.out ? ` ${state.out} more are out in batches.` : "";
-    const waiting = saving.length + unconfirmed.length;
-    const saved = waiting ? `${waiting} not yet saved` : "All saved";
+    let saved = unconfirmed.length ? `${unconfirmed.length} to confirm` : "All saved";
+    if (saving.length) saved = `${saving.length} not yet saved`;
     this.fill("status", [budget, out, saved], () => [
       element("span", {}, element("b", {}, budget), out),
       element("span", { class: "fbal-saved" }, saved),
@@ -557,7 +568,13 @@ function render({ model, el }) {
   const { queue } = screen;
   const receive = (reply) => queue.receive(reply);
   model.on("msg:custom", receive);
-  queue.ask("look");
+  queue.ask("start", {}, ({ proposals = [] }) => proposals.forEach((own) => queue.hold(own)));
+  const warnOfUnsaved = (event) => {
+    if (queue.saving.length || queue.unsaved.length || queue.awaits("propose")) {
+      event.preventDefault();
+    }
+  };
+  window.addEventListener("beforeunload", warnOfUnsaved);
   let inSight = true;
   const sight = new IntersectionObserver((all) => (inSight = all.at(-1).isIntersecting));
   sight.observe(screen.root);
@@ -568,6 +585,7 @@ function render({ model, el }) {
   return () => {
     clearInterval(timer);
     sight.disconnect();
+    window.removeEventListener("beforeunload", warnOfUnsaved);
     model.off("msg:custom", receive);
   };
 }

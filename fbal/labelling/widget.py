@@ -59,6 +59,10 @@ class Panel(anywidget.AnyWidget):
                 # Only someone who was shown a row's answers may replace them.
                 kind = "settle" if request["correcting"] else "answer"
                 desk.save({request["position"]: request["text"]}, kind, request["audit"])
+            case "propose":
+                desk.propose(request["position"], request["text"], request["audit"])
+            case "start":
+                return {"proposals": self._proposals()}
             case "undo":
                 position = desk.undo(DIRECT)
                 return {"row": None if position is None else self._row(position)}
@@ -67,6 +71,15 @@ class Panel(anywidget.AnyWidget):
             case "rows":
                 return self._rows(request["n"], request["holding"])
         return {}
+
+    def _proposals(self) -> list[Message]:
+        """The new classes that this person typed, and left unconfirmed."""
+        places = self.job.position_of
+        return [
+            {"row": self._row(places[row]) | {"audit": event.how == "audit"}, "text": event.label}
+            for row, event in self.job.ledger.proposals.items()
+            if row in places and event.entered_by == self.desk.by
+        ]
 
     def _rows(self, n: int, holding: list[int]) -> Message:
         """The next n chosen rows, and audit rows once the audit is near."""

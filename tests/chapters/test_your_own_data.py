@@ -17,14 +17,15 @@ def test_a_readers_own_file_carries_on_from_a_filled_batch(run_chapter, tmp_path
     sizes = pd.DataFrame(np.random.default_rng(0).random((90, 2)), columns=["a", "b"])
     sizes.assign(mass=None).to_csv(file := tmp_path / "mine.csv", index=False)
     sizes.assign(mass=10 * sizes.a).to_csv(similar := tmp_path / "old.csv", index=False)
-    fbal.Labeller(file, "mass", 20).export(batch := tmp_path / "mine.batch-1.xlsx", 12)
+    # A gap in the numbers, as when a batch has been tidied away, hides no later batch.
+    fbal.Labeller(file, "mass", 20).export(batch := tmp_path / "mine.batch-2.xlsx", 12)
     pd.read_excel(batch, engine="calamine").eval("mass = 10 * a").to_excel(batch, index=False)
 
     files = {"file": str(file), "similar": str(similar)}
     values = run_chapter("your_own_data", label="mass", budget=20, audit=0, seeds=1, **files)
     assert (values["task"], values["remaining"]) == ("regression", 0)
     assert (values["spent"], values["out"]) == (12, 8)
-    assert len(pd.read_excel(tmp_path / "mine.batch-2.xlsx", engine="calamine")) == 8
+    assert len(pd.read_excel(tmp_path / "mine.batch-1.xlsx", engine="calamine")) == 8
     predicted = pd.read_csv(tmp_path / "mine.predictions.csv")["predicted mass"]
     assert (predicted - 10 * sizes.a).abs().mean() < 1
 

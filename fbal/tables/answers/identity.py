@@ -13,6 +13,9 @@ from fbal.tables.columns import as_text
 NOWHERE = -1
 FEWEST_DIGITS = 7  # a fraction that another program has cut shorter than this is another number
 FEW_EDITS = 2  # a row that differs in more cells than this, and has an exact twin, has moved
+# Rows that share an id must agree in this share of their other cells, beyond chance. One edited
+# column of two leaves about a half, and another table with the same ids leaves about none.
+LEAST_AGREEMENT = 0.3
 
 
 def locate(
@@ -32,17 +35,19 @@ def locate(
 
     # Most rows are where they were, and finding them takes no look at the rest of the table.
     inside = [number for number, record in enumerate(records) if record.position < rows.length]
-    now = rows.records([records[number].position for number in inside])
+    now = rows.plain([records[number].position for number in inside])
     for number, current in zip(inside, now, strict=True):
         if _unchanged(records[number], current, rows.labels):
             place(number, iter([current.position]))
 
-    moved = [number for number, found in enumerate(places) if found == NOWHERE]
-    for numbers, comparison in _comparisons(rows, records, moved, key):
+    # Rows that have stayed are compared too, as they show that the ids still hold.
+    changed = {own.version for own, found in zip(records, places, strict=True) if found == NOWHERE}
+    compared = [number for number, record in enumerate(records) if record.version in changed]
+    for numbers, comparison in _comparisons(rows, records, compared, key):
         queues: dict[int, Iterator[int]] = {}  # shared, so that many copies are walked only once
-        candidates = comparison.candidates()
+        candidates = comparison.candidates()[: len(numbers)]
         for number, own in zip(numbers, candidates, strict=True):
-            if records[number].position in own:
+            if places[number] == NOWHERE and records[number].position in own:
                 place(number, iter([records[number].position]))
         for number, own in zip(numbers, candidates, strict=True):
             if places[number] == NOWHERE:
@@ -56,7 +61,7 @@ def nearest(rows: Rows, records: Sequence[Record]) -> list[int]:
     """For each record, the only row that differs in one column, or else the row with its id."""
     places = np.full(len(records), NOWHERE)
     for numbers, comparison in _comparisons(rows, records, range(len(records)), []):
-        places[numbers] = comparison.nearest()
+        places[numbers] = comparison.nearest()[: len(numbers)]
     return places.tolist()
 
 
@@ -81,19 +86,26 @@ def _comparisons(
 
 
 class Comparison:
-    """Records beside the table's rows, with each cell as a hash that is equal if the cells are."""
+    """Records beside the table's rows, with each cell as a hash that is equal if the cells are.
+
+    Each result has an item for each record, and then one for each of their witnesses.
+    """
 
     def __init__(self, rows: Rows, records: list[Record], key: list[str]) -> None:
-        self.rows, self.records, first = rows, records, records[0]
+        self.rows, first = rows, records[0]
         stored = [name for name in first.cells if name not in rows.labels]
         self.columns = [name for name in stored if name in rows.values]
         self.dropped = len(stored) - len(self.columns)
         named = bool(key) and set(key) <= set(self.columns)
         self.key = key if named else first.key if set(first.key) <= set(self.columns) else []
         self.counter = first.counter and not named
+        self.vouched = named or (bool(self.key) and self.key == rows.index)
+        self.records, self.witnesses = _with_witnesses(records)
+        self.versions = pd.factorize(np.array([record.version for record in self.records]))[0]
+        self.others = [name for name in self.columns if name not in self.key]
         self.hashes = {}
         for salt, name in enumerate(self.columns):
-            codes = np.concatenate(_codes(rows, name, records)).astype(np.int64)
+            codes = np.concatenate(_codes(rows, name, self.records)).astype(np.int64)
             self.hashes[name] = pd.util.hash_array(codes + (salt << 32))
 
     def candidates(self) -> list[np.ndarray]:
@@ -104,9 +116,10 @@ class Comparison:
         by_id = _only(self._matches(self.key))
         if self.counter:
             return self._by_row_number(by_id)
+        followed = (by_id != NOWHERE) & self._ids_hold(by_id)  # a repeated id needs the other cells
         return [
-            same if row == NOWHERE else np.array([row])  # a repeated id needs the other cells
-            for row, same in zip(by_id, exact, strict=True)
+            np.array([row]) if sure else same
+            for row, sure, same in zip(by_id, followed, exact, strict=True)
         ]
 
     def nearest(self) -> np.ndarray:
@@ -115,7 +128,9 @@ class Comparison:
             for own, same in zip(found, self._equal(whole - self.hashes[name]), strict=True):
                 own.update(same[:2].tolist())
         by_cells = _only([np.array(list(own)) for own in found])
-        return np.where(by_cells == NOWHERE, _only(self._matches(self.key)), by_cells)
+        by_cells = np.where(by_cells == NOWHERE, _only(self._matches(self.key)), by_cells)
+        twin = _only(self._by_cells(self.others))  # it differs in nothing but its id
+        return np.where(twin == NOWHERE, by_cells, twin)
 
     def _by_cells(self, columns: list[str]) -> list[np.ndarray]:
         """With a column gone, other rows can look the same. So the match must be beyond doubt."""
@@ -128,6 +143,22 @@ class Comparison:
             for record, same in zip(self.records, matches, strict=True)
         ]
 
+    def _ids_hold(self, by_id: np.ndarray) -> np.ndarray:
+        """Whether each record's version of the table gave its ids to the rows that have them now.
+
+        This is Cohen's kappa, between the records' other cells and those now beside their ids.
+        """
+        present = by_id != NOWHERE
+        agreement, most, changed_columns = np.zeros((3, len(by_id)))
+        for name in self.others:
+            now, then = np.split(self.hashes[name], [self.rows.length])
+            chance = pd.Series(now).value_counts(normalize=True).reindex(then, fill_value=0)
+            agreement += (now[by_id] == then) - chance.to_numpy()
+            most += 1 - chance.to_numpy()
+            changed_columns += self._total(present & (now[by_id] != then)) > 0
+        agree = self._total(agreement * present) >= LEAST_AGREEMENT * self._total(most * present)
+        return agree | (self.vouched & (changed_columns <= 1))
+
     def _by_row_number(self, by_id: np.ndarray) -> list[np.ndarray]:
         """An id that counted the rows may have been written afresh after a sort, or a deletion.
 
@@ -135,28 +166,41 @@ class Comparison:
         been renumbered; if they are mostly still beside their numbers, they have been edited.
         """
         (name,), length = self.key, self.rows.length
-        others = [column for column in self.columns if column != name]
-        twins = self._by_cells(others)
+        twins = self._by_cells(self.others)
         n_twins = np.array([len(same) for same in twins])
         edits = np.zeros(len(by_id), int)
-        for column in others:
+        for column in self.others:
             edits += self.hashes[column][by_id] != self.hashes[column][length:]
         present, in_order = by_id != NOWHERE, self.rows.counts_in_order(name)
-        intact, similar = present & (edits == 0), present & (2 * edits <= len(others))
+        intact, similar = present & (edits == 0), present & (2 * edits <= len(self.others))
         slight = similar | (present & (edits == 1))
-        edited = slight & ~intact & (n_twins == 0)
-        moved = (n_twins == 1) & (present | in_order) & (~similar | (edits > FEW_EDITS))
-        bare = in_order and is_any_real_numeric_dtype(self.rows.values[name])
-        shortened = any(record.rows > length for record in self.records)
-        if moved.sum() > edited.sum() or (in_order and shortened):
-            return [
-                np.array([row]) if stays else same
-                for row, stays, same in zip(by_id, intact, twins, strict=True)
-            ]
-        trusted = present if not bare or (edited.any() and slight.all()) else intact
+        elsewhere = ~intact & (n_twins > 0)
+
+        # An edit can make a row the twin of a similar one. But an edit of one cell leaves the
+        # witnesses where they were, and an edit of a whole column leaves no row intact.
+        shifted = self._any_witness(elsewhere) & in_order
+        is_no_edit = ~similar | (edits > FEW_EDITS) | (shifted & (self._total(intact) > 0))
+        moved = elsewhere & (n_twins == 1) & (present | in_order) & is_no_edit
+        edited = slight & ~intact & (n_twins == 0) & ~shifted
+        shortened = np.array([record.rows > length for record in self.records])
+        renumbered = (self._total(moved) > self._total(edited)) | (in_order & shortened)
+
+        trusted = present & ~shifted & ~renumbered & self._ids_hold(by_id)
+        if in_order and is_any_real_numeric_dtype(self.rows.values[name]):
+            trusted &= slight & ~elsewhere & ~self._any_witness(present & ~slight & ~intact)
         return [
-            np.array([row] if sure else [], int) for row, sure in zip(by_id, trusted, strict=True)
+            np.array([row]) if stays else same if by_cells else same[:0]
+            for row, stays, by_cells, same in zip(
+                by_id, intact | trusted, renumbered, twins, strict=True
+            )
         ]
+
+    def _total(self, values: np.ndarray) -> np.ndarray:
+        """For each record, the sum over all that are from its version of the table."""
+        return np.bincount(self.versions, values)[self.versions]
+
+    def _any_witness(self, marked: np.ndarray) -> np.ndarray:
+        return np.array([marked[own].any() for own in self.witnesses])
 
     def _matches(self, columns: list[str]) -> list[np.ndarray]:
         if not columns:
@@ -174,6 +218,16 @@ class Comparison:
         hits = np.flatnonzero(pd.Index(own).isin(wanted))
         copies = {k: hits[v] for k, v in pd.Series(hits).groupby(own[hits]).indices.items()}
         return [copies.get(one, hits[:0]) for one in wanted]
+
+
+def _with_witnesses(records: list[Record]) -> tuple[list[Record], list[list[int]]]:
+    """The records and then their witnesses, each row once; and where each one's witnesses are."""
+    every = list(records)
+    numbers = {(own.version, own.position): number for number, own in enumerate(records)}
+    for witness in (witness for record in records for witness in record.witnesses):
+        if numbers.setdefault((witness.version, witness.position), len(every)) == len(every):
+            every.append(witness)
+    return every, [[numbers[w.version, w.position] for w in own.witnesses] for own in every]
 
 
 def _only(matches: list[np.ndarray]) -> np.ndarray:

@@ -167,7 +167,8 @@ class Job:
         self._note(
             [self.records[row] for row in unmatched if row in ledger.paid],
             "meet no row, as their rows were changed or removed. A Labeller lists them in "
-            "`unmatched` and can `attach` them; if a column is the rows' id, pass it as key=",
+            "`unmatched` and can `attach` them; if a column is the rows' id, pass it as key=. If "
+            f"this is another table, give it another name, or move {self.log.path.name} away",
         )
         unsaved = [row for row in unmatched if row > self._saved]
         self._note(
@@ -179,6 +180,11 @@ class Job:
             self._names([at for at in self.positions(ledger.conflicts) if not self.own[at]]),
             "are in conflict, so their rows have no label. A Labeller lists them in `conflicts` "
             "and can `settle` them",
+        )
+        self._note(
+            self._names(self.positions(ledger.proposals).tolist()),
+            "are new classes that were typed and never confirmed, so they are not used. The widget "
+            "asks again, and `answers` lists each as a proposal",
         )
         overruled = [
             position

@@ -31,6 +31,8 @@ class Entry:
         return bool(self.answers or self.skipped or self.out)
 
     def add(self, event: Event) -> None:
+        if event.kind == "proposal":
+            return
         if event.kind == "export":
             self.out[event.ticket] = event
             self.tickets.add(event.ticket)
@@ -53,11 +55,16 @@ class Entry:
         self.collected |= other.collected
 
 
+def is_own(event: Event, name: str) -> bool:
+    """Format 1 has no names, so its answers are anyone's to correct or to undo."""
+    return event.entered_by in (name, "")
+
+
 def _replaces(new: Event, old: Event) -> bool:
     """People replace only their own answers, until someone settles the row."""
     if new.kind == "collect":
         return (new.ticket, new.by) == (old.ticket, old.by)
-    return new.kind == "settle" or (new.kind == "correction" and new.entered_by == old.entered_by)
+    return new.kind == "settle" or (new.kind == "correction" and is_own(old, new.entered_by))
 
 
 class Ledger:
@@ -73,6 +80,7 @@ class Ledger:
         self.reserved: set[int] = set()
         self.audit: set[int] = set()  # paid or reserved
         self.conflicts: set[int] = set()
+        self.proposals: dict[int, Event] = {}  # by row: new classes that wait to be confirmed
         self._history: dict[int, list[Event]] = defaultdict(list)
         self._rows_of_action: dict[int, list[int]] = defaultdict(list)
 
@@ -91,6 +99,10 @@ class Ledger:
                     touched.add(row)
                 if event.kind == "export":
                     self.exports[event.ticket] = event
+                elif event.kind == "proposal" and event.label:
+                    self.proposals[event.row] = event
+                elif event.kind != "recall":
+                    self.proposals.pop(event.row, None)
         touched |= self._attached_to(touched)
         for row in touched:
             self._enter(row, self._add_up(row, before=len(self.events) + 1))

@@ -2,8 +2,9 @@
 
 import json
 import re
+import zlib
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -17,6 +18,7 @@ INDEX = "(index)"  # the name of a Parquet file's index, if it has none
 ID_NAME = re.compile(r"(?i:(^|[^a-z])(id|uuid|key|no|nr|number)\.?$)|[a-z]I[dD]$")
 ROW_NUMBER_NAME = re.compile(r"(?i)^unnamed|^\(?index\)?$|^row$|^#$")
 FEW = 50  # cells that are quicker to fetch one by one
+SAMPLED = 16  # rows whose cells tell one version of a table from another
 FEWEST_CODES = 20  # in fewer rows, words that all differ may be chance
 
 
@@ -28,13 +30,16 @@ class Record:
     rows: int  # the table's length
     key: list[str]
     counter: bool  # whether the key may be only a row number
+    version: int = 0  # shared by the records that were taken from the same state of the table
+    witnesses: list["Record"] = field(default_factory=list)  # rows that a renumbering would move
 
     def to_json(self) -> str:
-        return json.dumps(vars(self), ensure_ascii=False)
+        return json.dumps(self, ensure_ascii=False, default=vars)
 
     @classmethod
     def from_json(cls, text: str) -> "Record":
-        return cls(**json.loads(text))
+        fields = json.loads(text)
+        return cls(**fields | {"witnesses": [cls(**own) for own in fields.get("witnesses", [])]})
 
     def spelling(self, column: str) -> str | None:
         return None if self.written is None else self.written.get(column, self.cells[column])
@@ -62,7 +67,7 @@ class Rows:
             for level, name in enumerate(table.index.names):
                 name = f"{INDEX}{level or ''}" if name is None else str(name)  # noqa: PLW2901
                 self.values[name] = pd.Series(table.index.get_level_values(level))
-        self._index = list(self.values)
+        self.index = list(self.values)
         for name in table.columns.difference(list(labels), sort=False):
             self.values[name] = table[name]
             if source.cells is not None:
@@ -80,8 +85,8 @@ class Rows:
         numbering = [name for name in self.filled if ROW_NUMBER_NAME.search(name)]
         coded = [name for name in self.filled if self._holds_codes(name)]
         found = [[name] for name in [*named, *coded, *numbering] if self._is_id(name)]
-        if self._index and self.fault_of_key(self._index) is None:
-            found.insert(0, self._index)
+        if self.index and self.fault_of_key(self.index) is None:
+            found.insert(0, self.index)
         return min(found, key=self._is_counter, default=[])  # a true id before a row number
 
     @cached_property
@@ -97,7 +102,27 @@ class Rows:
             return f"{', '.join(map(as_text, ids.iloc[repeated.argmax()]))!r} is repeated"
         return None
 
+    @cached_property
+    def _version(self) -> int:
+        sample = range(0, self.length, 1 + self.length // SAMPLED)
+        return zlib.crc32(json.dumps([self.length, [r.cells for r in self.plain(sample)]]).encode())
+
     def records(self, positions: Sequence[int]) -> list[Record]:
+        """The records to store. Under a row number, each has its neighbours and the two ends."""
+        last, witnessed = self.length - 1, self._own_key_is_counter
+        around = [
+            sorted({0, max(at - 1, 0), min(at + 1, last), last} - {at}) if witnessed else []
+            for at in positions
+        ]
+        wanted = sorted(set(positions).union(*around))
+        plain = {one.position: replace(one, version=self._version) for one in self.plain(wanted)}
+        return [
+            replace(plain[at], witnesses=[plain[other] for other in others])
+            for at, others in zip(positions, around, strict=True)
+        ]
+
+    def plain(self, positions: Sequence[int]) -> list[Record]:
+        """The rows' cells, with no version and no witnesses."""
         cells = {
             name: [as_text(value) for value in cells_at(self.values[name], positions)]
             for name in self.filled
