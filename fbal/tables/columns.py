@@ -9,8 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fbal.tables.dates import parse_dates
-from fbal.tables.numbers import NUMBERS, parse_numbers
-from fbal.tables.values import CellError, first_appearances, matches, with_cells
+from fbal.tables.numbers import parse_numbers
+from fbal.tables.values import NUMBER_LIKE, CellError, first_appearances, matches, with_cells
 
 MISSING = ("NA", "N/A", "n/a", "#N/A", "?")
 LARGEST_EXACT_INTEGER = 2**53  # in a float
@@ -74,13 +74,15 @@ def _parse_words(
 
 def _refuse_extra_headers(column: pd.Series, codes: np.ndarray, values: pd.Series) -> None:
     """Words in the first rows, with only numbers below, are units or a survey's questions."""
-    is_word = ~matches(values, "|".join(NUMBERS.values()))
+    is_word = ~matches(values, NUMBER_LIKE.pattern)
     if not is_word[0] or is_word.sum() > MAX_EXTRA_HEADERS:
         return
     word_rows = np.flatnonzero(np.isin(codes, np.flatnonzero(is_word)))
     only_on_top = word_rows[-1] < MAX_EXTRA_HEADERS and len(word_rows) == is_word.sum()
     if only_on_top and column.count() - len(word_rows) >= MIN_NUMBERS_BELOW:
-        raise CellError(values, "looks like a second header. Leave one row of names")
+        lowest = values.index[is_word][-1]
+        fix = f"Leave one row of names, or pass header={lowest} to take them from that row"
+        raise CellError(values, f"looks like a second header. {fix}")
 
 
 def _refuse_na_among_codes(cells: pd.Series, values: pd.Series) -> None:

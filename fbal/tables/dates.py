@@ -26,13 +26,13 @@ def parse_dates(values: pd.Series, dayfirst: bool | None) -> pd.Series | None:
     # Other spellings are parsed one at a time, and there are far fewer days and times than pairs.
     days = replaced(values, r"[Tt ]\d\d?:\d\d.*")
     times = replaced(values, r"^.*?([Tt ](\d\d?:\d\d.*))?$", rf"{ANY_DAY} \2")
+    times = replaced(times, r"(GMT|UTC) ?([-+])", r"\2")  # pandas takes GMT+1 for an hour behind
     year_last = matches(days, YEAR_LAST)
     dayfirst = _day_comes_first(days[year_last].drop_duplicates(), dayfirst)
     midnights = pd.concat([_parse(days[year_last], dayfirst), _parse(days[~year_last])])
     dates = midnights.reindex(values.index) + (_parse(times) - pd.Timestamp(ANY_DAY))
-    month_too_large = matches(
-        days, r"\d{4}\D(1[3-9]|[2-9]\d).*"
-    )  # pandas would take it for the day
+    # pandas would take such a month for the day.
+    month_too_large = matches(days, r"\d{4}\D(1[3-9]|[2-9]\d).*")
     if (wrong := dates.isna() | month_too_large).any():
         raise CellError(values[wrong], "is not a date. Correct it")
     return dates.dt.as_unit("us")

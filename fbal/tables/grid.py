@@ -3,10 +3,11 @@
 import io
 import re
 import unicodedata
-import warnings
 import zipfile
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +15,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fbal.tables.checks import TableNote, check_size
+from fbal.tables.checks import check_size, note
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 # A table holds too few words to tell one code page from another.
@@ -28,8 +29,10 @@ MAX_SHEET_CELLS = 8_000_000  # with the empty ones, which a workbook does not st
 
 @dataclass
 class Grid:
-    columns: list[pa.Array]  # trimmed text, and "" where a cell is empty or left off
-    lengths: np.ndarray  # how many cells each row was written with
+    """Rows and columns are numbered from 1, as in a spreadsheet."""
+
+    cells: pd.DataFrame  # trimmed text, and "" where a cell is empty or left off
+    lengths: pd.Series  # how many cells each row was written with
     decimal_point: bool  # whether this form of file writes one as a rule
     sheet: str = ""  # of a workbook
     sheets: tuple[str, ...] = ()  # all of a workbook's that hold a table
@@ -69,9 +72,10 @@ def _as_utf8(path: Path, encoding: str | None) -> bytes:
             f"It is not text in {codec} ({error}). Save it as CSV in UTF-8, or pass its encoding=."
         ) from None
     if not (encoding or content.isascii() or codec.lower().startswith("utf")):
-        note = f"{path.name} is not UTF-8, and was read as {codec}. If letters look wrong, pass "
-        warnings.warn(note + "encoding=.", TableNote, stacklevel=5)
-    return b"".join([*parts, b"\n"]).removeprefix("\ufeff".encode())
+        fix = "If letters look wrong, pass encoding=."
+        note(f"{path.name} is not UTF-8, and was read as {codec}. {fix}")
+    # DOS programs end a file with Ctrl-Z.
+    return b"".join(parts).removeprefix("\ufeff".encode()).rstrip(b"\x1a\n") + b"\n"
 
 
 def _split(content: bytes, separator: str | None) -> Grid:
@@ -81,12 +85,12 @@ def _split(content: bytes, separator: str | None) -> Grid:
         lines = content[:100_000].decode(errors="ignore").split("\n")[:TOP_ROWS]
         dialect = clevercsv.Detector().detect("\n".join(lines), delimiters=SEPARATORS)
         separator = (dialect and dialect.delimiter) or ","
-    lengths = _row_lengths(content, separator.encode())
-    check_size(len(lengths) - 2, lengths.max())  # less the header and the blank last line
+    content, lengths = _check_quotes(content, separator.encode())
+    check_size(len(lengths) - 1, max(lengths))
     cells = pd.read_csv(
         io.BytesIO(content),
         sep=separator,
-        names=range(lengths.max()),
+        names=range(max(lengths)),
         dtype=pd.ArrowDtype(pa.string()),
         na_filter=False,
         skipinitialspace=True,
@@ -94,28 +98,37 @@ def _split(content: bytes, separator: str | None) -> Grid:
     )
     if len(cells) != len(lengths):
         raise ValueError("A quote is out of place. Put each opening quote next to its separator.")
-    columns = [_trimmed(column) for _, column in cells.items()]
-    return Grid(columns, lengths, decimal_point=separator == ",")
+    columns = (cells.pop(place) for place in list(cells))  # so that no text is held twice
+    return Grid(*_numbered(columns, lengths), decimal_point=separator == ",")
 
 
-def _row_lengths(content: bytes, separator: bytes) -> np.ndarray:
-    """pandas pads a short row, and lets a stray quote swallow rows, without a word of either."""
+def _check_quotes(content: bytes, separator: bytes) -> tuple[bytes, list[int]]:
+    """The text as pandas will read it rightly, and the number of cells in each row.
+
+    Without a word, pandas pads a short row, lets an open quote swallow rows, and drops the quotes
+    of `"Hi" he said`. The csv module tells of each, but takes too long over a large file.
+    """
     edges = re.escape(separator) + b"\n"
     opening = b'"(?:(?<![^%s]")|(?<=[%s] "))' % (edges, edges)  # a quote at the start of a cell
-    holds_an_edge = b'(?=(?:[^"%s]++|"")*+[%s])' % (edges, edges)
-    to_its_close = b'(?:[^"]++|"")*+"(?= *[%s])' % edges
+    not_plain = b'(?![^"%s]*+" *[%s])' % (edges, edges)  # "wren" needs no care
+    to_its_close = b'(?P<closed>(?:[^"]++|"")*+")(?= *[%s])' % edges
+    quoted_cell = b"%s%s(?:%s|[^%s]*)" % (opening, not_plain, to_its_close, edges)
 
-    # Without the quoted cells that hold a separator or a line break, each line is a row.
-    rows, end = io.BytesIO(), 0
-    for cell in re.finditer(opening + holds_an_edge + to_its_close, content):
-        rows.write(content[end : cell.start()])
+    lines, end, quotations = io.BytesIO(), 0, []  # without its quoted cells, each line is a row
+    for cell in re.finditer(quoted_cell, content):
+        lines.write(content[end : cell.start()])
         end = cell.end()
-    rows.write(memoryview(content)[end:])
-    lines = rows.getvalue()
-    if unclosed := re.search(opening + b'(?:[^"\n]++|"")*+\n', lines):
-        row = lines.count(b"\n", 0, unclosed.start()) + 1
-        raise ValueError(f"A quote is out of place in row {row}. Close it, or delete it.")
-    return np.array([line.count(separator) + 1 for line in io.BytesIO(lines)])
+        if cell["closed"]:
+            continue
+        if cell[0].count(b'"') % 2:
+            row = lines.getvalue().count(b"\n") + 1
+            raise ValueError(f"A quote is out of place in row {row}. Close it, or delete it.")
+        quotations.append(cell.start())
+    lines.write(memoryview(content)[end:])
+    lines.seek(0)
+    # After a form feed, which is trimmed like a space, a quote is an ordinary character to pandas.
+    pieces = [content[start:stop] for start, stop in pairwise([0, *quotations, None])]
+    return b"\f".join(pieces), [line.count(separator) + 1 for line in lines]
 
 
 def _read_workbook(path: Path, sheet: str | None) -> Grid:
@@ -142,9 +155,9 @@ def _read_workbook(path: Path, sheet: str | None) -> Grid:
             f"{n_rows:,}, column {n_columns}. Delete any stray cell there, or save it as CSV."
         )
     rows = sheets[sheet].to_python(skip_empty_area=False)
-    columns = [_trimmed(list(map(_cell_text, column))) for column in zip(*rows, strict=True)]
-    lengths = np.full(n_rows, n_columns)
-    return Grid(columns, lengths, decimal_point=True, sheet=sheet, sheets=tuple(tables))
+    columns = (list(map(_cell_text, column)) for column in zip(*rows, strict=True))
+    cells, lengths = _numbered(columns, [n_columns] * n_rows)
+    return Grid(cells, lengths, decimal_point=True, sheet=sheet, sheets=tuple(tables))
 
 
 def _unpacked_bytes(path: Path) -> int:
@@ -163,7 +176,13 @@ def _cell_text(cell: object) -> str:
     return f"{text}0" if text[-4:-3] == "." else text
 
 
-def _trimmed(column: pd.Series | list[str]) -> pa.Array:
-    """In the type that pandas keeps text in, so that no later step copies it."""
-    cells = pa.chunked_array(pa.array(column)).cast(pa.large_string())
-    return pc.utf8_trim_whitespace(cells.combine_chunks())
+def _numbered(
+    columns: Iterable[pd.Series | list[str]], lengths: list[int]
+) -> tuple[pd.DataFrame, pd.Series]:
+    """Trimmed, and in the type that pandas keeps text in, so that no later step copies it."""
+    trimmed = {}
+    for place, column in enumerate(columns, 1):
+        cells = pa.chunked_array(pa.array(column)).cast(pa.large_string()).combine_chunks()
+        trimmed[place] = pd.arrays.ArrowStringArray(pc.utf8_trim_whitespace(cells))
+    rows = pd.RangeIndex(1, len(lengths) + 1)
+    return pd.DataFrame(trimmed, rows, copy=False), pd.Series(np.array(lengths), rows)

@@ -13,9 +13,10 @@ from fbal.tables.values import CellError, first_appearances, matches, refuse_str
 NO_NUMBER = r"(?i)n/?a|\?|nan|null|-|#[a-z/0]+[!?]?"  # missing too, in a column of numbers
 INFINITY = r"(?i)[-+]?inf(inity)?"
 CODE = r"0\d+|\d{16,}"  # as a number, it would lose its first or its last digits
-UNIT = r"[$€£¥%]| [A-Za-zµ°]{1,3}$"
+CURRENCY = r"[A-Z]{0,2}\$|[€£¥₹₩₽₺₪]"
+UNIT = CURRENCY + r"|%| [A-Za-zµ°]{1,3}$"
 # A mix of these is a fault. A mix of other words may be classes, as in "1 Yes" and "2 No".
-MEASURE = r"[$€£¥%]| ([kcmµn]?[mglLsVW]|[kMGT]B|lbs?|oz|in|ft|mi|min|h|°[CF]|EUR|USD|GBP)$"
+MEASURE = r" ?[$€£¥%]| ([kcmµn]?[mglLsVW]|[kMGT]B|lbs?|oz|in|ft|mi|min|h|°[CF]|EUR|USD|GBP)$"
 NUMBERS = {  # by decimal mark
     mark: rf"[-+]?((\d+|[1-9]\d{{0,2}}([{thousands} '’]\d{{3}})+)([{mark}]\d*)?|[{mark}]\d+)"
     r"([eE][-+]?\d{1,3})?"
@@ -61,7 +62,7 @@ def _usual_mark(unclear: pd.Series, point: bool, proven: set[str]) -> str:
 def _readings(column: pd.Series) -> Readings:
     if found := _plain_readings(pa.array(column)):
         return found
-    if not matches(column, r"\W*\d.*").any():
+    if not matches(column, rf"\W*({CURRENCY})?\W*\d.*").any():
         return {}
     codes, values = first_appearances(column)
     found = _written_readings(values)
@@ -99,6 +100,7 @@ def _written_readings(column: pd.Series) -> Readings:
         return {}
     spaced = replaced(replaced(written, "−", "-"), "[\u00a0\u202f]", " ")
     bare = _without_unit(spaced)
+    bare = replaced(bare, "^-$", "0")  # beside a currency, a dash is an accountant's zero
     bare = replaced(bare, ACCOUNTANTS_MINUS, r"-\1\2")
     fits = {mark: matches(bare, pattern) for mark, pattern in NUMBERS.items()}
     found = {}
@@ -119,7 +121,7 @@ def _without_unit(column: pd.Series) -> pd.Series:
     unit = re.search(UNIT, column.iloc[0])
     if unit is None:
         return column
-    pattern = f"{unit[0]}$" if unit[0].startswith(" ") else f"[{unit[0]}]"
+    pattern = f"{unit[0]}$" if unit[0].startswith(" ") else f"{re.escape(unit[0])} *"
     if not matches(column, f".*{pattern}.*").all():
         return column
     return replaced(column, pattern).str.strip()
@@ -127,7 +129,7 @@ def _without_unit(column: pd.Series) -> pd.Series:
 
 def _refuse_mixed_units(column: pd.Series) -> None:
     amount = r"[-+]?\d[\d., ]*"
-    if matches(column, rf"-?[$€£¥]? ?{amount}({MEASURE})?").all():
+    if matches(column, rf"-?({CURRENCY})? ?{amount}({MEASURE})?").all():
         units = replaced(column, r"[-+\d., ]+")
         if (other := units != units.iloc[0]).any():
             raise CellError(column[other], f"has another unit than {column.iloc[0]!r}. Use one")

@@ -115,8 +115,8 @@ def read_source(
     try:
         if path.suffix.lower() in PARQUET:
             return Source(path, _read_parquet(path, listed(missing)))
-        grid = read_grid(path, encoding, sheet, separator)
-        cells, point = under_header(grid, header), grid.decimal_point
+        grid = under_header(read_grid(path, encoding, sheet, separator), header)
+        cells, point = grid.cells, grid.decimal_point
         if cells.shape[1] == 1 and separator is None and not grid.sheet:
             _refuse_other_separators(cells.iloc[:, 0])
         check_table(cells, listed(text))

@@ -1,10 +1,13 @@
 """What the readers of numbers and dates share: steps on a column of text, and its errors."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+NUMBER_LIKE = re.compile(r"[-+]?[\d.,]*\d[.,]?([eE][-+]?\d+)?")  # enough to tell data from names
 # A column is meant as numbers, or as dates, if more than this share of its values are.
 STRAY_SHARE = 0.8
 
