@@ -7,6 +7,8 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from fbal.tables.checks import check_table
 from fbal.tables.grid import TOP_ROWS, Grid, read_grid
@@ -28,7 +30,7 @@ def read_cells(
 
 def under_header(grid: Grid, header: int | None) -> Grid:
     """The rows below the header, under its names, without blanks or copies. It uses up the grid."""
-    filled = (grid.cells != "").astype(bool)
+    filled = _filled(grid.cells)
     rows = filled.index[filled.any(axis=1)]
     if rows.empty:
         raise ValueError("It is empty.")
@@ -43,9 +45,7 @@ def under_header(grid: Grid, header: int | None) -> Grid:
         rows = rows[1:]
     if rows.empty:
         raise ValueError(f"It has no rows below its header, which is row {top}.")
-    # Each column leaves the grid as it is taken, so that the text is never held twice.
-    cells = pd.DataFrame({place: grid.cells.pop(place).loc[rows] for place in used}, copy=False)
-    filled = filled.loc[rows]
+    cells, filled = _take(grid, rows, used), filled.loc[rows]
     _check_last_row(cells, filled, grid.lengths)
     _check_lengths(cells, filled, grid.lengths, top)
 
@@ -56,6 +56,19 @@ def under_header(grid: Grid, header: int | None) -> Grid:
         _check_header_is_no_data(cells, top)
     check_table(cells)
     return replace(grid, cells=cells)
+
+
+def _filled(cells: pd.DataFrame) -> pd.DataFrame:
+    by_column = [pc.binary_length(pa.array(column)).to_numpy() > 0 for _, column in cells.items()]
+    return pd.DataFrame(np.array(by_column).T, cells.index, cells.columns, copy=False)
+
+
+def _take(grid: Grid, rows: pd.Index, places: pd.Index) -> pd.DataFrame:
+    """Some rows and columns, without ever holding their text twice."""
+    if rows[-1] - rows[0] == len(rows) - 1:
+        return grid.cells.loc[rows[0] : rows[-1], places]  # a slice copies nothing
+    columns, grid.cells = dict(grid.cells.items()), pd.DataFrame()
+    return pd.DataFrame({place: columns.pop(place).loc[rows] for place in places}, copy=False)
 
 
 def _find_header(top_rows: pd.DataFrame) -> int:
@@ -87,11 +100,11 @@ def _has_words_above_numbers(cells: np.ndarray) -> bool:
 
 def _copies(cells: pd.DataFrame, names: pd.Series) -> pd.Index:
     """The rows that repeat the header, as when files are joined end to end."""
-    rows = cells.index if len(names) > 1 else cells.index[:0]  # a lone name may be a value too
+    rows = cells.index[cells[names.index[0]] == names.iloc[0]]
     for place, name in names.items():
-        if len(rows):
+        if len(rows) > 1:  # one is the header itself
             rows = rows[cells.loc[rows, place] == name]
-    return rows
+    return rows if len(names) > 1 else rows[:0]  # a lone name may well be a value too
 
 
 def _is_underline(cells: pd.DataFrame, row: int) -> bool:

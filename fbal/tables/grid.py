@@ -98,7 +98,7 @@ def _split(content: bytes, separator: str | None) -> Grid:
     )
     if len(cells) != len(lengths):
         raise ValueError("A quote is out of place. Put each opening quote next to its separator.")
-    columns = (cells.pop(place) for place in list(cells))  # so that no text is held twice
+    columns = (column for _, column in cells.items())
     return Grid(*_numbered(columns, lengths), decimal_point=separator == ",")
 
 
@@ -106,7 +106,8 @@ def _check_quotes(content: bytes, separator: bytes) -> tuple[bytes, list[int]]:
     """The text as pandas will read it rightly, and the number of cells in each row.
 
     Without a word, pandas pads a short row, lets an open quote swallow rows, and drops the quotes
-    of `"Hi" he said`. The csv module tells of each, but takes too long over a large file.
+    of `"Hi" he said`. The csv module notices these, but takes twice as long, and pyarrow
+    sets a short row aside unsplit.
     """
     edges = re.escape(separator) + b"\n"
     opening = b'"(?:(?<![^%s]")|(?<=[%s] "))' % (edges, edges)  # a quote at the start of a cell
