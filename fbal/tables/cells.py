@@ -60,7 +60,7 @@ def under_header(grid: Grid, header: int | None) -> Grid:
 
 def _filled(cells: pd.DataFrame) -> pd.DataFrame:
     by_column = [pc.binary_length(pa.array(column)).to_numpy() > 0 for _, column in cells.items()]
-    return pd.DataFrame(np.array(by_column).T, cells.index, cells.columns, copy=False)
+    return pd.DataFrame(dict(zip(cells.columns, by_column, strict=True)), cells.index)
 
 
 def _take(grid: Grid, rows: pd.Index, places: pd.Index) -> pd.DataFrame:
