@@ -145,6 +145,7 @@ CELLS = {
     "dataclass": "@dataclass(frozen=True)\nclass used(ABC):\n k: int = ?",
     "factory": "@dataclass\nclass used:\n k: list = field(default_factory=lambda: [?])",
     "named tuple": "class used(typing.NamedTuple):\n k: int = ?",
+    "field names": "class used(typing.NamedTuple):\n k?: int",
     "enum": "class used(enum.Enum):\n K = ?",
     "operator": "class used:\n def __call__(self): return ?",
     "bound method": "class C:\n def get(self): return ?\nused = C().get",

@@ -11,6 +11,8 @@ from fbal.lab.code.edits import refuse_edited_file
 from fbal.lab.code.functions import is_installed, text_of, variables_of
 from fbal.lab.keys import key_of
 
+# The types of what `ABC` and `NamedTuple` add to a class. They vary by run or by Python's version.
+GENERATED = ("_abc_data", "_tuplegetter")
 DIGITS = 10  # of the hash. It only tells apart the versions of one job's code
 
 
@@ -143,7 +145,7 @@ def _is_dunder(name: str) -> bool:
 def _is_written(name: str, attribute: object) -> bool:
     """Whether a class's author wrote an attribute, and Python or `dataclass` did not add it."""
     if not _is_dunder(name):
-        return name != "_abc_impl"
+        return type(attribute).__name__ not in GENERATED
     function = getattr(attribute, "__wrapped__", attribute)
     if not isinstance(function, FunctionType):
         return False
