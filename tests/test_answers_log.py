@@ -302,6 +302,18 @@ def test_a_full_disk_saves_nothing_and_the_job_goes_on(room, earlier):
     assert labels() == earlier | {2: "c"}
 
 
+def test_the_kept_sample_with_witnesses_and_a_proposal_opens():
+    shutil.copytree(SAMPLES / "answers-2", ".", dirs_exist_ok=True)
+    table = pd.read_csv("nests.csv").drop(2)
+    table.loc[8] = [9, "north", 9.5, None]
+    table.assign(id=range(1, 9)).to_csv("nests.csv", index=False)
+    with pytest.warns(TableNote, match="meet no row|never confirmed"):
+        found = (job := fbal.Labeller("nests.csv", "species", 9)).table
+    assert found.set_index("height").species.dropna().to_dict() == {8.5: "owl"}
+    assert job.unmatched.label.tolist() == ["wren"]
+    assert job.answers.iloc[-1][["kind", "row", "label"]].tolist() == ["proposal", 5, "tit"]
+
+
 def test_an_answer_from_format_1_is_corrected_as_it_was_then():
     shutil.copytree(SAMPLES / "answers-1", ".", dirs_exist_ok=True)
     job = fbal.Labeller("birds.csv", "species", 9)
