@@ -49,8 +49,9 @@ book.check_counts(budget=budget, seeds=seeds, trainings=trainings, ablated=ablat
 #
 # $$u = \frac{1}{k} \sum_i p_i, \qquad \mathrm{var} = \frac{1}{k} \sum_i (p_i - u)^2.$$
 #
-# A low $u$ means doubt, and a high var means that the trees disagree. The paper takes the variance
-# of the trees' outputs; class codes have no order, so [we read](../book/departures.md) those as
+# A low $u$ means uncertainty, and a high var means that the trees disagree. The paper takes the
+# variance of the trees' outputs; class codes have no order, so
+# [we read](../book/departures.md) those as
 # probabilities. Here are five shallow scikit-learn trees, fitted to 40 rows of Dataset A, and a
 # pool of four rows.
 
@@ -207,7 +208,7 @@ book.table(
 lead = (bands[BANDS[0]] - bands[BANDS[2]]).dropna()
 if len(lead):
     book.say(f"""
-        The most doubtful band earns more than the most certain in {(lead > 0).sum()} of the
+        The most uncertain band earns more than the most certain in {(lead > 0).sum()} of the
         {len(lead)} panels. The mean difference is {estimate(lead.mean(), digits=2)}
         points a label.
     """)
@@ -221,7 +222,8 @@ book.record(lead=lead.mean())
 # ## Are both features needed?
 #
 # [Pre-train](pretraining.ipynb) policies on Dataset A with one feature set to zero for every row.
-# Without var, the network picks a level of doubt. Without $u$, it picks a level of disagreement.
+# Without var, the network picks a level of uncertainty. Without $u$, it picks a level of
+# disagreement.
 
 # %%
 learner = fbal.Forest(trees, 6)
@@ -364,8 +366,8 @@ book.say(f"""
     [The full comparison](uci_comparison.ipynb) sets the network against the usual fixed rules.
 """)
 book.answer(
-    f"""It names a point in a plane of two measures of doubt, and the nearest pool row gets the
-    label. On real data, a point that never moves ends {abs(gain):.1f} accuracy points
+    f"""It names a point in a plane of two measures of uncertainty, and the nearest pool row gets
+    the label. On real data, a point that never moves ends {abs(gain):.1f} accuracy points
     {"above" if gain > 0 else "below"} the fully trained network, and {abs(short_gain[0]):.1f}
     {"above" if short_gain[0] > 0 else "below"} the mean of shorter trainings.""",
     seeds,

@@ -440,12 +440,7 @@ book.say(f"""
     where many later tasks share one domain. This is one recipe for it; the paper gives none.
 """)
 counted = book.all_of(book.judge(gain, "better") for gain in (own, same))
-if counted == "holds":
-    b4 = "reproduced"
-elif book.judge(free, "better") == "holds":
-    b4 = "partly"
-else:
-    b4 = book.roll_up([counted])
+b4 = book.roll_up_readings(strict=counted, lenient=book.judge(free, "better"))
 book.verdict(
     "B4",
     b4,

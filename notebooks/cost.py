@@ -496,7 +496,7 @@ book.record(
 # %% tags=["hide-input"]
 def likeness(dataset, size, depth, seed, trees):
     data = fbal.load(dataset)
-    split = default_split(data, seed, initial=size, test=min(1000, len(data.y) // 3))
+    split = default_split(data, seed, initial=size)
     known, X = (data.matrix[split.initial], data.target[split.initial]), data.matrix[split.test]
     ours = fbal.Forest(trees, depth, seed).fit(*known)
     theirs = RandomForestClassifier(trees, max_depth=depth, oob_score=True, random_state=seed)

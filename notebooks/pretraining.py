@@ -173,7 +173,7 @@ book.record(progress=progress.final_gain.tolist())
 # ## What does it ask for as the budget runs down?
 #
 # A policy that plans might explore early and refine late. Let the shipped one play, and note the
-# point that it asks for, the row that it gets, and the most doubtful row on offer.
+# point that it asks for, the row that it gets, and the most uncertain row on offer.
 
 
 # %%
@@ -220,7 +220,7 @@ axes.set_xlabel("Labels left in the budget")
 book.legend(fig, columns=2)
 book.figure(
     fig,
-    caption=f"""The shipped policy's requests. A low u is a doubtful row. Bands are 95% intervals
+    caption=f"""The shipped policy's requests. A low u is an uncertain row. Bands are 95% intervals
     over {plural(min(seeds, 10), "split")}.""",
     alt="For each data set, the u and var asked for and the u obtained, as the budget runs down.",
 )
@@ -272,16 +272,16 @@ book.say("""
 
 # %%
 picks = Store("pretraining_picks").map(watch, [job | {"strategy": "dqn-released"} for job in jobs])
-doubtful = (picks.got <= (picks.lowest + picks.highest) / 2).groupby(picks.dataset).mean()
+uncertain = (picks.got <= (picks.lowest + picks.highest) / 2).groupby(picks.dataset).mean()
 
 # %% tags=["remove-input"]
-shares = ", ".join(f"{doubtful[name]:.0%} on {book.literal(name)}" for name in datasets)
+shares = ", ".join(f"{uncertain[name]:.0%} on {book.literal(name)}" for name in datasets)
 book.say(f"""
-    So `dqn-released` is a switch between two fixed rules, one for doubtful rows and one for sure
+    So `dqn-released` is a switch between two fixed rules, one for uncertain rows and one for sure
     rows. The share of steps at which ours takes a row from the lower half of the pool's range of
     $u$ is {shares}.
 """)
-book.record(doubtful=doubtful.to_dict())
+book.record(uncertain=uncertain.to_dict())
 
 # %% [markdown]
 # ## How much hangs on the training?

@@ -300,7 +300,7 @@ book.figure(
 # %% [markdown]
 # Why might the source change the kind of row that is picked? The network names a top-class
 # probability $u$, and [the nearest row is taken](action_design.ipynb) (Eq. 12). With two classes,
-# $u$ is never below 0.5, so on Dataset A a value near 0.5 means "the most doubtful row". With 25
+# $u$ is never below 0.5, so on Dataset A a value near 0.5 means "the most uncertain row". With 25
 # classes, $u$ can be as low as 0.04, and the same 0.5 can name one of the surest rows in the pool.
 # The state does not hold the number of classes.
 

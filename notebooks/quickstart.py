@@ -63,7 +63,7 @@ book.figure(
 # %%
 book.say(f"""
     `random` spreads its labels evenly, so many land where the class is already plain. `margin`
-    spends them where the forest is in doubt. Its forest gets {right["margin"]:.0%} of the other
+    spends them where the forest is uncertain. Its forest gets {right["margin"]:.0%} of the other
     rows right, against {right["random"]:.0%}. But one picture is one roll of the dice, so a fair
     comparison repeats it.
 """)

@@ -305,8 +305,9 @@ book.say(
     f"The policy buys {shared:.0f}% of the rows that the largest-variance rule buys. "
     + (
         "The worked example shows how that happens. Whenever the ideal action asks for more "
-        "doubt than any row has, the nearest row is the one of largest variance. So on regression "
-        "the pre-training adds little to that rule, and the policy shares its gains and losses."
+        "uncertainty than any row has, the nearest row is the one of largest variance. So on "
+        "regression the pre-training adds little to that rule, and the policy shares its gains and "
+        "losses."
         if shared >= 80
         else "So it is not simply that rule under another name."
     )
@@ -405,12 +406,8 @@ helps = {
     where: book.agreed(book.judge(own, "better", margin=0) for own in (gain, short_averages[where]))
     for where, gain in averages.items()
 }
-if finished < planned:
-    outcome = "not reproduced"
-elif seeds == 1:
-    outcome = "undecided"
-else:
-    outcome = book.roll_up(["holds", *helps.values()])  # the first part: it runs
+it_runs = book.finding(holds=finished == planned and seeds > 1, fails=finished < planned)
+outcome = book.roll_up_given(it_runs, helps.values())
 verbs = {"holds": "helps", "fails": "hurts", "open": "is not shown to help"}
 effects = [f"it {verbs[found]} {where}" for where, found in helps.items()]
 book.say(f"""

@@ -152,7 +152,7 @@ book.table(pd.DataFrame([by_hand, state(small)], ["By hand", "fbal"], symbols))
 # ## How the state moves
 #
 # Now buy labels at random, and stop at every tenth to note the state. At each stop, also try out
-# 16 candidate rows, from the most doubtful to the most certain. For each, note its **action**
+# 16 candidate rows, from the most uncertain to the most certain. For each, note its **action**
 # features and how much its label would raise the test accuracy. The action features are $u$, the
 # probability of the row's likeliest class, and var, how much the trees disagree on that;
 # [the next chapter](action_design.ipynb) explains them.
@@ -420,9 +420,9 @@ book.verdict(
 )
 told = {"holds": "helps", "fails": "does not help", "is undecided": "is not shown to help"}
 book.answer(
-    f"""It weighs the forest's doubt about each row, which {told[parts["action"]]}, and a summary of
-    the forest and the labels so far, which {told[parts["state"]]}. The verdict on claim T1:
-    **{outcome}**.""",
+    f"""It weighs the forest's uncertainty about each row, which {told[parts["action"]]}, and a
+    summary of the forest and the labels so far, which {told[parts["state"]]}. The verdict on claim
+    T1: **{outcome}**.""",
     seeds,
 )
 book.record(parts=parts)

@@ -367,7 +367,7 @@ book.source(dqn.choose)
 # %% [markdown]
 # The point is in absolute terms, and it was learned on a set with two classes. There, $u$ cannot
 # fall below 0.5, and a row near 0.5 lies on the boundary. With more classes, $u$ goes lower, and a
-# row at 0.5 may have a clear favourite. Does the same request still find the doubtful rows?
+# row at 0.5 may have a clear favourite. Does the same request still find the uncertain rows?
 #
 # We follow the policy on each set, and on Dataset A from 100 starting labels. At every step we note
 # the $u$ that it asks for, the $u$ that it gets, and what the pool had to offer.

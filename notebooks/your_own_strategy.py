@@ -45,8 +45,8 @@ book.check_parameters()
 # | `remaining` | The labels still to buy |
 # | `rng`, `memo` | A seeded random generator, and a dict that lasts for one run |
 #
-# Here is an idea. The most doubtful rows are often near copies of each other, or of rows already
-# bought. So make a short list of doubtful rows, and take the one farthest from every label.
+# Here is an idea. The most uncertain rows are often near copies of each other, or of rows already
+# bought. So make a short list of uncertain rows, and take the one farthest from every label.
 
 
 # %%

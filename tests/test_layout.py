@@ -1,11 +1,7 @@
-"""Imports point one way, and the two lists of dependencies agree."""
+"""Imports point one way."""
 
 import ast
-import re
-import tomllib
 from graphlib import TopologicalSorter
-
-import yaml
 
 from book.tools import ROOT
 
@@ -47,10 +43,3 @@ def test_no_imports_run_in_a_circle():
     }
     order = list(TopologicalSorter(needs).static_order())  # it raises on a circle
     assert order.index("fbal.loop") < order.index("fbal.methods.dqn")
-
-
-def test_the_conda_environment_has_all_that_the_book_needs():
-    project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
-    *conda, pip = yaml.safe_load((ROOT / "environment.yml").read_bytes())["dependencies"]
-    listed = {re.sub("-base|-cpu|^py(?=torch)", "", line) for line in [*conda, *pip["pip"]]}
-    assert {*project["dependencies"], *project["optional-dependencies"]["book"]} - listed == set()

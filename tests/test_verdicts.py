@@ -154,3 +154,27 @@ def test_a_part_of_a_claim_can_be_untestable(monkeypatch):
     assert "**Why.** The machine is not named." in box
     assert shown[1][1]["metadata"]["scrapbook"]["name"] == "T8b-verdict"
     assert shown[1][1]["metadata"]["json"] == '"untestable"'
+
+
+@pytest.mark.parametrize(
+    ("first", "outcomes"),
+    [
+        ("holds", ["reproduced", "reproduced", "reproduced"]),
+        ("fails", ["partly", "not reproduced", "not reproduced"]),
+        ("open", ["partly", "undecided", "undecided"]),
+    ],
+)
+def test_a_strict_and_a_lenient_reading(first, outcomes):
+    assert [book.roll_up_readings(first, then) for then in ("holds", "fails", "open")] == outcomes
+
+
+@pytest.mark.parametrize(
+    ("first", "outcomes"),
+    [
+        ("holds", ["reproduced", "partly", "partly"]),
+        ("fails", ["not reproduced"] * 3),
+        ("open", ["undecided"] * 3),
+    ],
+)
+def test_parts_that_count_only_if_the_first_holds(first, outcomes):
+    assert [book.roll_up_given(first, [then]) for then in ("holds", "fails", "open")] == outcomes

@@ -20,6 +20,8 @@ from fbal.book.verdicts import (
     judge_size,
     judge_trainings,
     roll_up,
+    roll_up_given,
+    roll_up_readings,
 )
 from fbal.book.wording import estimate, literal, plural, range_of
 
@@ -54,6 +56,8 @@ __all__ = [
     "record",
     "reference_line",
     "roll_up",
+    "roll_up_given",
+    "roll_up_readings",
     "say",
     "short_job",
     "short_policies",

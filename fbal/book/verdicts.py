@@ -257,6 +257,45 @@ def roll_up(findings: Iterable[Finding], all_must_fail: bool = False) -> Outcome
     return "not reproduced" if refuted else "undecided"
 
 
+def roll_up_readings(strict: Finding, lenient: Finding) -> Outcome:
+    """The outcome of a claim that has a strict reading and a lenient one.
+
+    It is reproduced if the strict one holds, and partly if only the lenient one does. Otherwise the
+    strict one decides.
+
+    Parameters
+    ----------
+    strict, lenient : {"holds", "fails", "open"}
+        The finding under each reading.
+
+    Examples
+    --------
+    >>> roll_up_readings("fails", "holds"), roll_up_readings("fails", "open")
+    ('partly', 'not reproduced')
+    """
+    if strict != "holds" and lenient == "holds":
+        return roll_up([strict, lenient])
+    return roll_up([strict])
+
+
+def roll_up_given(premise: Finding, findings: Iterable[Finding]) -> Outcome:
+    """The outcome of a claim whose other parts count only if its first part holds.
+
+    Parameters
+    ----------
+    premise : {"holds", "fails", "open"}
+        The first part, such as that a method runs at all. Unless it holds, it decides alone.
+    findings : iterable of {"holds", "fails", "open"}
+        The other parts.
+
+    Examples
+    --------
+    >>> roll_up_given("holds", ["fails"]), roll_up_given("fails", ["holds"])
+    ('partly', 'not reproduced')
+    """
+    return roll_up([premise, *findings] if premise == "holds" else [premise])
+
+
 def _distinct(findings: Iterable[Finding]) -> set[Finding]:
     found = set(findings)
     if unknown := found - set(get_args(Finding)):

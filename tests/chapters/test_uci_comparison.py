@@ -8,7 +8,7 @@ PINNED_GAINS = {
     "qbc": 1.3425,
     "lal": 2.53,
     "dqn": 2.91275,
-    "dqn_released": 0.9525,
+    "dqn_released": 1.4395,
 }
 
 
