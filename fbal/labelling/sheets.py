@@ -83,10 +83,10 @@ def _sheet_names(path: Path) -> Sequence[str | None]:
 
 def _lines_in(grid: Grid, label: str) -> pd.DataFrame | None:
     """The cells below the row that names the tickets. A sheet of notes has no such row."""
-    tops = [[cell.lower() for cell in column[:TOP_ROWS].to_pylist()] for column in grid.columns]
+    tops = [[cell.lower() for cell in column] for _, column in grid.cells.head(TOP_ROWS).items()]
     if not (headers := [top.index(TICKET) + 1 for top in tops if TICKET in top]):
         return None
-    cells = under_header(grid, headers[0]).fillna("").rename(columns=unquote)
+    cells = under_header(grid, headers[0]).cells.rename(columns=unquote)
     recased = {name.lower(): name for name in (label, TICKET) if name not in cells}
     cells = cells.rename(columns=lambda name: recased.get(name.lower(), name))
     check_table(cells, [label, TICKET])
