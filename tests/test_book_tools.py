@@ -130,7 +130,7 @@ def test_numbers_are_written_with_their_intervals():
         ("oracle_check", "pool = 200", "1 to 5,000,000 subsets"),
         ("cost", "libraries = ['xgboost']", "takes some of .*XGBoost"),
         ("cost", "unseen = ['concrete']", "unseen takes classification sets"),
-        ("cost", "oracle_pool = 300", "from 5 to 50"),
+        ("cost", "oracle_pool = 300", "Lower the pool or the budget"),
         ("regression_and_learners", "regression_sets = ['car']", "takes regression sets"),
     ],
 )
