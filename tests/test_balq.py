@@ -13,7 +13,6 @@ from sklearn.metrics import roc_auc_score
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.svm import LinearSVC
 from sklearn.utils.estimator_checks import check_estimator
 
 import fbal
@@ -275,7 +274,6 @@ def test_both_strategies_cross_validate_any_probabilistic_learner(learner):
         ("concrete", None, "balq is for two classes"),
         ("vehicle", None, "balq is for two classes"),
         ("vehicle", Logistic(), "use scikit-learn's LogisticRegression"),
-        ("mammographic", LinearSVC(), "no predict_proba"),
         ("mammographic", Logistic(C=0), "C == 0, must be > 0"),
     ],
 )

@@ -73,7 +73,7 @@ def test_a_strategy_scores_what_its_subset_scores(strategy):
 
 @pytest.mark.parametrize(
     ("pool", "budget", "message"),
-    [(7, 0, "at least 1"), (7, 8, "Lower the budget"), (500, 100, "Lower the pool or budget")],
+    [(7, 0, "at least 1"), (7, 8, "Lower the budget"), (500, 100, "Lower the pool or the budget")],
 )
 def test_impossible_searches_are_refused(pool, budget, message):
     data = fbal.load("vehicle")
